@@ -1,0 +1,9 @@
+#pragma once
+
+#include <cstdint>
+
+namespace lamina {
+
+using Token = int32_t;
+
+}  // namespace lamina

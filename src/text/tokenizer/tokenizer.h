@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/token.h"
+#include "formats/metadata.h"
+
+namespace lamina {
+
+struct ByteRange {
+  size_t begin = 0;
+  size_t end = 0;
+};
+
+struct EncodeOptions {
+  bool add_special = false;  // the opening and closing tokens that the model expects, never doubled
+  bool parse_special = true;
+  // Sorted and disjoint. A marker that overlaps one of these ranges stays text.
+  std::span<const ByteRange> plain = {};
+};
+
+// Text to tokens and back, as a model's `tokenizer.*` keys describe it. Any thread may use it.
+class Tokenizer {
+ public:
+  explicit Tokenizer(const Metadata& metadata);
+  Tokenizer(Tokenizer&&) noexcept;
+  ~Tokenizer();
+
+  size_t size() const;
+  std::vector<Token> encode(std::string_view text, const EncodeOptions& options = {}) const;
+  std::string decode(std::span<const Token> tokens, bool show_control = false) const;
+
+  // The bytes that a token adds in the middle of a text; they may be part of a character. Empty for an id past the end.
+  std::string_view piece(Token token) const;
+  bool is_control(Token token) const;
+  bool ends_generation(Token token) const;
+  std::optional<Token> begin_token() const;
+  std::optional<Token> end_token() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<const Parts> parts_;
+};
+
+}  // namespace lamina

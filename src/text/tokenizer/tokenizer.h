@@ -24,6 +24,13 @@ struct EncodeOptions {
   std::span<const ByteRange> plain = {};
 };
 
+struct Encoding {
+  std::vector<Token> tokens;
+  // For each token, the byte offset in the text where it ends; never decreasing. It is exact at markers, and elsewhere
+  // unless normalization changed the text.
+  std::vector<size_t> ends;
+};
+
 // Text to tokens and back, as a model's `tokenizer.*` keys describe it. Any thread may use it.
 class Tokenizer {
  public:
@@ -33,6 +40,7 @@ class Tokenizer {
 
   size_t size() const;
   std::vector<Token> encode(std::string_view text, const EncodeOptions& options = {}) const;
+  Encoding encode_with_offsets(std::string_view text, const EncodeOptions& options = {}) const;
   std::string decode(std::span<const Token> tokens, bool show_control = false) const;
 
   // The bytes that a token adds in the middle of a text; they may be part of a character. Empty for an id past the end.

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+
+#include "formats/metadata.h"
+
+namespace lamina::huggingface {
+
+// Sets the `tokenizer.*` keys, chat templates among them, from a model folder's files. `vocabulary_size` is the
+// embedding's row count; the rows past the tokenizer's own tokens become unused tokens.
+void import_tokenizer(const std::filesystem::path& folder, size_t vocabulary_size, Metadata& metadata);
+
+}  // namespace lamina::huggingface

@@ -17,6 +17,10 @@ struct Checkpoint {
 
   // Null if there is none. A tensor in a storage type that we cannot read is an Error here, and only here.
   const Tensor* find(std::string_view name) const;
+  bool holds(std::string_view name) const;  // readable or not
+
+  // Adds the tensors of another part or shard. A name that both hold is an Error.
+  void take_tensors(Checkpoint part);
 
   std::map<std::string, std::string, std::less<>> unreadable;  // tensor name -> the name of its type
 };

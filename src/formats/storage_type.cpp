@@ -1,0 +1,141 @@
+#include "formats/storage_type.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/half.h"
+#include "formats/block_codecs.h"
+
+namespace lamina {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "stored numbers are copied as they are");
+
+using Decoder = void (*)(const std::byte* bytes, std::span<float> values);
+using Encoder = void (*)(std::span<const float> values, std::byte* bytes);
+
+// Blocks are copied in and out, because bytes from a file need not be aligned.
+template <typename Stored>
+Stored load(const std::byte* bytes) {
+  Stored stored;
+  std::memcpy(&stored, bytes, sizeof stored);
+  return stored;
+}
+
+template <typename Block>
+void decode_blocks(const std::byte* bytes, std::span<float> values) {
+  for (; !values.empty(); bytes += sizeof(Block)) {
+    const auto decoded = blocks::decode(load<Block>(bytes));
+    std::memcpy(values.data(), decoded.data(), sizeof decoded);
+    values = values.subspan(decoded.size());
+  }
+}
+
+template <auto Round>
+void encode_blocks(std::span<const float> values, std::byte* bytes) {
+  for (; !values.empty(); values = values.subspan(32)) {
+    const auto block = Round(values.first<32>());
+    std::memcpy(bytes, &block, sizeof block);
+    bytes += sizeof block;
+  }
+}
+
+template <float (*Widen)(uint16_t)>
+void decode_halves(const std::byte* bytes, std::span<float> values) {
+  constexpr size_t kRun = 16;  // a local run of fixed length vectorizes without checks for overlap
+  size_t done = 0;
+  for (; done + kRun <= values.size(); done += kRun) {
+    const auto halves = load<std::array<uint16_t, kRun>>(bytes + 2 * done);
+    for (size_t i = 0; i < kRun; ++i) values[done + i] = Widen(halves[i]);
+  }
+  for (; done < values.size(); ++done) values[done] = Widen(load<uint16_t>(bytes + 2 * done));
+}
+
+template <uint16_t (*Narrow)(float)>
+void encode_halves(std::span<const float> values, std::byte* bytes) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    const uint16_t half = Narrow(values[i]);
+    std::memcpy(bytes + 2 * i, &half, sizeof half);
+  }
+}
+
+void decode_floats(const std::byte* bytes, std::span<float> values) {
+  std::copy_n(bytes, values.size_bytes(), std::as_writable_bytes(values).data());
+}
+
+void encode_floats(std::span<const float> values, std::byte* bytes) {
+  std::copy_n(std::as_bytes(values).data(), values.size_bytes(), bytes);
+}
+
+struct Codec {
+  StorageType type;
+  StorageTraits traits;
+  Decoder decode;
+  Encoder encode = nullptr;
+};
+
+template <typename Block>
+constexpr Codec quantized(StorageType type, std::string_view name, Encoder encode = nullptr) {
+  return {
+      type, {name, std::tuple_size_v<decltype(blocks::decode(Block{}))>, sizeof(Block)}, decode_blocks<Block>, encode};
+}
+
+constexpr std::array kCodecs = {
+    Codec{StorageType::f32, {"f32", 1, 4}, decode_floats, encode_floats},
+    Codec{StorageType::f16, {"f16", 1, 2}, decode_halves<from_f16>, encode_halves<to_f16>},
+    Codec{StorageType::bf16, {"bf16", 1, 2}, decode_halves<from_bf16>, encode_halves<to_bf16>},
+    quantized<blocks::Q8_0>(StorageType::q8_0, "q8_0", encode_blocks<blocks::round_to_q8_0>),
+    quantized<blocks::Q4_0>(StorageType::q4_0, "q4_0", encode_blocks<blocks::round_to_q4_0>),
+    quantized<blocks::Q5_0>(StorageType::q5_0, "q5_0"),
+    quantized<blocks::Q4_K>(StorageType::q4_k, "q4_k"),
+    quantized<blocks::Q5_K>(StorageType::q5_k, "q5_k"),
+    quantized<blocks::Q6_K>(StorageType::q6_k, "q6_k"),
+};
+
+const Codec& codec_of(StorageType type) {
+  for (const Codec& codec : kCodecs) {
+    if (codec.type == type) return codec;
+  }
+  throw std::logic_error("a storage type without a codec");
+}
+
+void check_sizes(const StorageTraits& traits, size_t values, size_t bytes) {
+  if (values % traits.block_values != 0 || bytes < values / traits.block_values * traits.block_bytes) {
+    throw std::logic_error(fmt::format("{} values do not make {} bytes of {}", values, bytes, traits.name));
+  }
+}
+
+}  // namespace
+
+const StorageTraits& traits_of(StorageType type) { return codec_of(type).traits; }
+
+std::optional<StorageType> storage_type_named(std::string_view name) {
+  std::string lower(name);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  for (const Codec& codec : kCodecs) {
+    if (codec.traits.name == lower) return codec.type;
+  }
+  return std::nullopt;
+}
+
+size_t bytes_for(StorageType type, size_t values) {
+  const StorageTraits& traits = traits_of(type);
+  return values / traits.block_values * traits.block_bytes;
+}
+
+void decode(StorageType type, std::span<const std::byte> bytes, std::span<float> values) {
+  const Codec& codec = codec_of(type);
+  check_sizes(codec.traits, values.size(), bytes.size());
+  codec.decode(bytes.data(), values);
+}
+
+void encode(StorageType type, std::span<const float> values, std::span<std::byte> bytes) {
+  const Codec& codec = codec_of(type);
+  if (codec.encode == nullptr) fail("cannot round to {}; choose f32, f16, bf16, q8_0 or q4_0", codec.traits.name);
+  check_sizes(codec.traits, values.size(), bytes.size());
+  codec.encode(values, bytes.data());
+}
+
+}  // namespace lamina

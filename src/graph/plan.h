@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "formats/storage_type.h"
+#include "graph/graph.h"
+
+namespace lamina {
+
+// Page n of a sequence holds positions from n * kPageTokens on.
+inline constexpr size_t kPageTokens = 32;
+
+struct CacheTypes {
+  StorageType keys = StorageType::f16;
+  StorageType values = StorageType::f16;
+};
+
+// All layers of one reach. One page holds their keys and values for kPageTokens positions.
+struct PageGroup {
+  Reach reach;
+  size_t layers = 0;
+  size_t page_bytes = 0;
+};
+
+// Where one layer's rows lie in the pages of its group: for each head, its keys and then its values. Their order
+// within those bytes is the back end's choice.
+struct RowPlace {
+  size_t group;
+  size_t offset;
+  size_t key_bytes;
+  size_t value_bytes;
+
+  size_t keys_of(size_t head) const { return offset + head * (key_bytes + value_bytes); }
+  size_t values_of(size_t head) const { return keys_of(head) + key_bytes; }
+};
+
+// What a sequence keeps between steps. It follows from the graph alone.
+struct MemoryPlan {
+  CacheTypes types;
+  std::vector<PageGroup> groups;
+  size_t state_bytes = 0;  // all recurrent states of one sequence
+
+  std::map<NodeId, RowPlace> rows;  // by Remember node
+};
+
+// A type that a cache cannot have is an Error.
+MemoryPlan plan_memory(const Graph& graph, CacheTypes types);
+
+// A head's size with the padding that it has in a page.
+size_t stored_size(StorageType type, size_t head_size);
+
+}  // namespace lamina

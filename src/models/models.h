@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "formats/checkpoint.h"
+#include "graph/graph.h"
+
+namespace lamina {
+
+struct TracedModel {
+  Graph graph;  // holds all that it needs of the checkpoint
+  std::string architecture;
+  size_t vocabulary_size = 0;
+  size_t context = 0;          // the longest sequence that the graph is made for
+  size_t trained_context = 0;  // the model's own
+};
+
+// Runs the function of the checkpoint's architecture. A `context` of 0 means the model's own. Errors name the file.
+TracedModel trace(const Checkpoint& checkpoint, size_t context = 0);
+
+std::vector<std::string_view> architectures();
+
+}  // namespace lamina

@@ -41,10 +41,14 @@ class Tokenizer {
   size_t size() const;
   std::vector<Token> encode(std::string_view text, const EncodeOptions& options = {}) const;
   Encoding encode_with_offsets(std::string_view text, const EncodeOptions& options = {}) const;
+  // Takes the tokens as a whole text, so the first gives its first_piece.
   std::string decode(std::span<const Token> tokens, bool show_control = false) const;
 
-  // The bytes that a token adds in the middle of a text; they may be part of a character. Empty for an id past the end.
+  // The bytes that a token adds in the middle of a text; they may be part of a character. A control token gives its
+  // marker. Empty for an unused token or an id past the end.
   std::string_view piece(Token token) const;
+  // The same at the start of a text, without the space that encoding puts there.
+  std::string_view first_piece(Token token) const;
   bool is_control(Token token) const;
   bool ends_generation(Token token) const;
   std::optional<Token> begin_token() const;

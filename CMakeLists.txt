@@ -11,7 +11,7 @@ include(cmake/components.cmake)
 # Each component names what it may use; a component can name only those above it.
 lamina_component(base USES fmt::fmt PRIVATE spdlog::spdlog Threads::Threads)
 lamina_component(formats USES base PRIVATE nlohmann_json::nlohmann_json)
-lamina_component(formats/hub USES base PRIVATE nlohmann_json::nlohmann_json CURL::libcurl OpenSSL::Crypto)
+lamina_component(formats/hub USES formats PRIVATE nlohmann_json::nlohmann_json CURL::libcurl OpenSSL::Crypto)
 lamina_component(text/jinja USES base PRIVATE nlohmann_json::nlohmann_json PkgConfig::utf8proc)
 lamina_component(text/tokenizer USES formats PRIVATE PkgConfig::pcre2 PkgConfig::utf8proc)
 lamina_component(text/chat USES text/jinja text/tokenizer PRIVATE nlohmann_json::nlohmann_json)

@@ -1,6 +1,7 @@
 #include "formats/gguf/gguf.h"
 
 #include "base/error.h"
+#include "base/folder.h"
 #include "formats/gguf/part.h"
 #include "formats/gguf/part_name.h"
 
@@ -19,7 +20,7 @@ void check_place(const Checkpoint& part, int number, int count) {
 
 Checkpoint read_sibling(const std::filesystem::path& folder, const PartName& name, int number) {
   const std::filesystem::path path = folder / name.name_of(number);
-  if (std::error_code error; !std::filesystem::exists(path, error) && !error) {
+  if (!is_present(path)) {
     fail("{}: part {} of {} is missing; put all parts in one folder", path.string(), number, name.count);
   }
   Checkpoint part = read_part(path);

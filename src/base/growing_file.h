@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+namespace lamina {
+
+// A file, new or begun earlier, that is written at its end. Every failure is an Error that names the path.
+class GrowingFile {
+ public:
+  explicit GrowingFile(std::filesystem::path path);
+  GrowingFile(const GrowingFile&) = delete;
+  GrowingFile& operator=(const GrowingFile&) = delete;
+  ~GrowingFile();
+
+  const std::filesystem::path& path() const { return path_; }
+  uint64_t size() const { return size_; }
+
+  void append(std::string_view bytes);
+  void clear();
+
+  // Gives the file its final name once its content is safely on the disk.
+  void finish_as(const std::filesystem::path& path);
+
+ private:
+  [[noreturn]] void fail_to_write() const;
+
+  std::filesystem::path path_;
+  int descriptor_;
+  uint64_t size_ = 0;
+};
+
+}  // namespace lamina

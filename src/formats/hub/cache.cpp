@@ -1,0 +1,66 @@
+#include "formats/hub/cache.h"
+
+#include "base/file.h"
+#include "base/folder.h"
+
+namespace lamina::hub {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool has_size(const fs::path& path, uint64_t size) {
+  std::error_code error;
+  return fs::file_size(path, error) == size && !error;
+}
+
+}  // namespace
+
+Cache::Cache(const fs::path& root, std::string repository)
+    : folder_(root / ("models--" + repository.replace(repository.find('/'), 1, "--"))),
+      locks_(root / ".locks" / folder_.filename()) {}
+
+std::optional<std::string> Cache::main_commit() const {
+  const fs::path ref = folder_ / "refs" / "main";
+  if (!is_present(ref)) return std::nullopt;
+  std::string commit = read_text(ref);
+  commit.erase(commit.find_last_not_of(" \r\n") + 1);
+  return is_commit(commit) ? std::optional(commit) : std::nullopt;
+}
+
+void Cache::set_main_commit(const std::string& commit) const {
+  if (main_commit() == commit) return;
+  fs::create_directories(folder_ / "refs");
+  write_atomically(folder_ / "refs" / "main", commit);
+}
+
+std::set<std::string> Cache::names_in(const std::string& commit) const {
+  std::set<std::string> names;
+  const fs::path folder = snapshot(commit);
+  if (!is_present(folder)) return names;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.is_regular_file()) names.insert(entry.path().lexically_relative(folder).generic_string());
+  }
+  return names;
+}
+
+bool Cache::has_blob(const RemoteFile& file) const { return !file.hash.empty() && has_size(blob(file), file.size); }
+
+bool Cache::has_in_snapshot(const std::string& commit, const RemoteFile& file) const {
+  return has_size(snapshot(commit) / file.name, file.size);
+}
+
+void Cache::make_folders() const {
+  fs::create_directories(folder_ / "blobs");
+  fs::create_directories(locks_);
+}
+
+void Cache::link(const std::string& commit, const RemoteFile& file) const {
+  const fs::path place = snapshot(commit) / file.name;
+  fs::create_directories(place.parent_path());
+  fs::remove(place);
+  std::error_code error;
+  fs::create_symlink(blob(file).lexically_relative(place.parent_path()), place, error);
+  if (error) fs::rename(blob(file), place);  // a file system without links, such as exFAT
+}
+
+}  // namespace lamina::hub

@@ -31,6 +31,7 @@ class ScratchFolder {
   std::filesystem::path write(const std::filesystem::path& name, std::string_view content) const {
     std::filesystem::path file = path_ / name;
     std::filesystem::create_directories(file.parent_path());
+    std::filesystem::remove(file);  // some file systems wait for the disk when a file is written over
     if (!(std::ofstream(file, std::ios::binary) << content << std::flush)) {
       throw std::runtime_error("cannot write " + file.string());
     }

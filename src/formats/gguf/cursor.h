@@ -1,7 +1,7 @@
 #pragma once
 
+#include <cstring>
 #include <string>
-#include <vector>
 
 #include "base/file.h"
 
@@ -19,21 +19,29 @@ class Cursor {
   template <typename Number>
   Number number() {
     Number value;
-    read(std::as_writable_bytes(std::span(&value, 1)));
+    std::memcpy(&value, take(sizeof value).data(), sizeof value);
     return value;
   }
 
   // The number of items that follow, each of at least `item_bytes`. It is safe to allocate for them.
   size_t count(size_t item_bytes, std::string_view items);
-  std::string text();
+  std::string text() { return std::string(take(count(1, "bytes of text"))); }
 
  private:
-  void read(std::span<std::byte> out);
+  // The next bytes, good until the next call.
+  std::string_view take(size_t size) {
+    if (unread_.size() < size) refill(size);
+    const std::string_view taken(unread_.data(), size);
+    unread_.remove_prefix(size);
+    position_ += size;
+    return taken;
+  }
+  void refill(size_t least);
 
   const File& file_;
   uint64_t position_ = 0;
-  std::vector<std::byte> buffer_;
-  std::span<const std::byte> unread_;  // the part of buffer_ from position_ on
+  std::string buffer_;
+  std::string_view unread_;  // the part of buffer_ from position_ on
 };
 
 }  // namespace lamina::gguf

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <optional>
 
 #include "base/error.h"
 #include "formats/gguf/part_name.h"
@@ -17,10 +18,8 @@ using Names = std::set<std::string>;
 constexpr std::array kDefaultTags = {"q4_k_m", "q4_k", "q4_k_s", "q4_0", "q5_k_m", "q5_k", "q5_k_s",
                                      "q5_0",   "q6_k", "q8_0",   "bf16", "f16",    "fp16", "f32"};
 constexpr std::array kSettingsFiles = {
-    "config.json",       "generation_config.json", "tokenizer_config.json", "special_tokens_map.json",
-    "added_tokens.json", "chat_template.jinja",    "chat_template.json",    "tokenizer.json",
-    "tokenizer.model"};
-constexpr std::array kOlderVocabularyFiles = {"vocab.json", "merges.txt", "vocab.txt"};
+    "config.json",         "generation_config.json", "tokenizer_config.json", "special_tokens_map.json",
+    "chat_template.jinja", "chat_template.json",     "tokenizer.json"};
 
 std::string lower_case(std::string text) {
   for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
@@ -84,17 +83,10 @@ Choice choose_folder(const Names& names) {
     fail("its weights are pickled, so they can run code and are never opened; find the model as safetensors or GGUF");
   }
   if (!weights) fail("it holds neither a GGUF model nor config.json with safetensors weights");
+  if (!names.contains("tokenizer.json")) fail("it holds no tokenizer.json; find the model as GGUF");
   Choice choice{.weights = {*weights}};
-  const auto add_those_present = [&](const auto& wanted) {
-    std::copy_if(wanted.begin(), wanted.end(), std::back_inserter(choice.settings),
-                 [&](const char* name) { return names.contains(name); });
-  };
-  add_those_present(kSettingsFiles);
-  if (!names.contains("tokenizer.json")) {
-    const size_t without_vocabulary = choice.settings.size();
-    add_those_present(kOlderVocabularyFiles);
-    if (choice.settings.size() == without_vocabulary && !names.contains("tokenizer.model"))
-      fail("it holds no tokenizer");
+  for (const char* name : kSettingsFiles) {
+    if (names.contains(name)) choice.settings.emplace_back(name);
   }
   std::copy_if(names.begin(), names.end(), std::back_inserter(choice.settings), [](const std::string& name) {
     return name.starts_with("additional_chat_templates/") && name.ends_with(".jinja");

@@ -1,6 +1,7 @@
 #include "formats/huggingface/transforms.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <memory>
 #include <mutex>
@@ -57,15 +58,22 @@ class SharedSource {
   size_t columns_served_ = 0;
 };
 
-// Copies `count` columns of a matrix to as many rows, in tiles that use whole cache lines on both sides.
-template <size_t kValueBytes>
+// Copies `count` columns of a matrix to as many rows. Rows often lie a multiple of 4 KiB apart and so compete for one
+// set of the cache; through a local tile, each cache line on either side is touched just once.
+template <typename Value>
 void copy_columns(const std::byte* first_column, size_t stride, size_t rows, size_t count, std::byte* out) {
-  constexpr size_t kTile = 16;
+  constexpr size_t kTile = 64 / sizeof(Value);
+  std::array<std::array<Value, kTile>, kTile> tile;
   for (size_t top = 0; top < rows; top += kTile) {
-    for (size_t column = 0; column < count; ++column) {
-      for (size_t row = top; row < std::min(top + kTile, rows); ++row) {
-        std::memcpy(out + (column * rows + row) * kValueBytes, first_column + (row * stride + column) * kValueBytes,
-                    kValueBytes);
+    const size_t height = std::min(kTile, rows - top);
+    for (size_t left = 0; left < count; left += kTile) {
+      const size_t width = std::min(kTile, count - left);
+      for (size_t row = 0; row < height; ++row) {
+        const std::byte* line = first_column + ((top + row) * stride + left) * sizeof(Value);
+        for (size_t i = 0; i < width; ++i) std::memcpy(&tile[i][row], line + i * sizeof(Value), sizeof(Value));
+      }
+      for (size_t i = 0; i < width; ++i) {
+        std::memcpy(out + ((left + i) * rows + top) * sizeof(Value), tile[i].data(), height * sizeof(Value));
       }
     }
   }
@@ -99,7 +107,7 @@ Tensor transpose(Tensor source) {
     const size_t count = out.size() / (rows * value_bytes);
     if (first + count > columns) throw std::logic_error("reading past a tensor's last row");
     const auto bytes = shared->borrow_for(count);
-    const auto copy = value_bytes == 2 ? copy_columns<2> : copy_columns<4>;
+    const auto copy = value_bytes == 2 ? copy_columns<uint16_t> : copy_columns<uint32_t>;
     copy(bytes.get() + first * value_bytes, columns, rows, count, out.data());
   };
   return tensor;

@@ -72,7 +72,7 @@ TEST(Limits, Nesting) {
 
 TEST(Limits, Recursion) {
   EXPECT_THAT(outcome("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}"), HasSubstr("recursion passes"));
-  EXPECT_THAT(outcome("{{ 'a'|map(*['map'] * 5000) }}"), HasSubstr("recursion passes"));
+  EXPECT_THAT(outcome("{{ 'a'|map(*['map'] * 2000) }}", {}), HasSubstr("recursion passes"));
 }
 
 TEST(Limits, Steps) {

@@ -10,6 +10,21 @@ namespace {
 
 constexpr size_t kLongestPattern = 16384;
 
+constexpr std::string_view kWordCharacters = R"(\p{L}\p{M}\p{Nd}\p{Nl}\p{Pc}\xB2\xB3\xB9\xBC-\xBE)";
+
+struct Class {
+  std::string_view escape;
+  std::string_view complement;
+  std::string_view members;
+};
+
+// PCRE2's own \s has U+180E, its \w lacks marks, and its \p{Han} has punctuation that other scripts share.
+constexpr Class kClasses[] = {
+    {R"(\s)", R"(\S)", R"(\t-\r\x85\p{Z})"},
+    {R"(\w)", R"(\W)", kWordCharacters},
+    {R"(\p{Han})", R"(\P{Han})", R"(\p{sc=Han})"},
+};
+
 struct Rewrite {
   std::string_view from;
   std::string_view to;
@@ -20,7 +35,7 @@ constexpr Rewrite kQuadraticPatterns[] = {
     {R"(\s+$)", R"((?<!\s)\s+$)"},
     {R"(\d{1,3}(?=(?:\d{3})*\b))", R"((?<!\d)\d{1,3}(?=(?:\d{3})*+\b)|\G(?<=\d)\d{3})"},
 };
-constexpr Rewrite kQuadraticPart = {R"(|\s*[\r\n]+|\s{512})", R"(|(?<![^\S\r\n])\s*[\r\n]+|\s{512})"};
+constexpr Rewrite kQuadraticPart = {R"(|\s*[\r\n]+|\s{512})", R"(|(?<![\t\x0B\f\x85\p{Z}])\s*[\r\n]+|\s{512})"};
 
 std::string linear_form(std::string_view pattern) {
   for (const auto& [from, to] : kQuadraticPatterns) {
@@ -99,14 +114,14 @@ class Translator {
   }
 
   void character(bool in_class) {
-    // PCRE2's own \s includes U+180E, and its \p{Han} includes punctuation that Han shares with other scripts.
-    const std::string spaces = R"(\t-\r\x{85}\p{Z})";
-    if (skip(R"(\s)")) {
-      out_ += in_class ? spaces : '[' + spaces + ']';
-    } else if (!in_class && skip(R"(\S)")) {
-      out_ += "[^" + spaces + ']';
-    } else if (skip(R"(\p{Han})")) {
-      out_ += R"(\p{sc=Han})";
+    for (const auto& [escape, complement, members] : kClasses) {
+      const bool negated = !in_class && skip(complement);
+      if (!negated && !skip(escape)) continue;
+      out_ += in_class ? std::string(members) : fmt::format("[{}{}]", negated ? "^" : "", members);
+      return;
+    }
+    if (!in_class && skip(R"(\b)")) {
+      out_ += fmt::format("(?:(?<=[{0}])(?![{0}])|(?<![{0}])(?=[{0}]))", kWordCharacters);
     } else if (skip(R"(\u)")) {
       out_.append(R"(\x{)").append(take(4)) += '}';
     } else if (rest_.starts_with(R"(\h)") || rest_.starts_with(R"(\H)")) {

@@ -95,7 +95,8 @@ constexpr Row kRules[] = {
                       R"(\s?[!-/:-~\uFF01-\uFF0F\uFF1A-\uFF5E\u2018-\u201F\u3000-\u3002]+)", R"(\s+$)",
                       "{deepseek scripts}", R"(\p{N}+)"}},
     {"deepseek-v3 hunyuan-dense joyai-llm", {R"(\p{N}{1,3})", "{han and kana}", "{deepseek3}"}},
-    {"afmoe", {"{thousands}", "{asian scripts}", "{deepseek3}"}},
+    // Readers of GGUF files leave a number's first group joined to the text before it.
+    {"afmoe", {R"(\G\P{N}*+(?:{thousands}))", "{asian scripts}", "{deepseek3}"}},
     {"superbpe", {"{thousands}"}},
     {"bloom poro-chat gpt3-finnish", {"{bloom}"}},
     {"viking", {"{bloom}", R"(\p{N})"}},

@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kMostTokens = size_t{1} << 24;
 
-// These end a turn in every model that has them, even in a file that takes them for ordinary tokens.
+// These end a turn. Some files give them the wrong type, so a chat template's use of one makes it a control token.
 constexpr std::string_view kTurnEnds[] = {"<|endoftext|>",
                                           "<|end_of_text|>",
                                           "<|im_end|>",
@@ -51,8 +51,11 @@ bool looks_like_marker(std::string_view text) {
   return text.find_first_of("<>[]") != std::string_view::npos || text.starts_with("◁");
 }
 
-TokenKind kind_of(std::string_view text, int64_t type) {
-  if (text.starts_with('<') && is_among(text, kTurnEnds)) return TokenKind::kControl;
+TokenKind kind_of(std::string_view text, int64_t type, std::string_view chat_template) {
+  if (text.starts_with('<') && is_among(text, kTurnEnds) &&
+      (type == kUserDefinedToken || chat_template.find(text) != std::string_view::npos)) {
+    return TokenKind::kControl;
+  }
   switch (type) {
     case kUndefinedToken:
     case kNormalToken: return spelled_byte(text) ? TokenKind::kByte : TokenKind::kNormal;
@@ -93,8 +96,11 @@ std::vector<TokenKind> read_kinds(const Metadata& metadata, const std::vector<st
   if (types && types->size() != stored.size()) {
     fail("tokenizer.ggml.token_type has {} entries for {} tokens; the file is damaged", types->size(), stored.size());
   }
+  const std::string chat_template = metadata.text("tokenizer.chat_template").value_or("");
   std::vector<TokenKind> kinds(stored.size());
-  for (size_t i = 0; i < stored.size(); ++i) kinds[i] = kind_of(stored[i], types ? (*types)[i] : kNormalToken);
+  for (size_t i = 0; i < stored.size(); ++i) {
+    kinds[i] = kind_of(stored[i], types ? (*types)[i] : kNormalToken, chat_template);
+  }
   for (const char* role : {"bos", "eos", "eot", "eom"}) {
     const int64_t id = metadata.integer(fmt::format("tokenizer.ggml.{}_token_id", role)).value_or(-1);
     if (id < 0 || id >= std::ssize(stored) || kinds[id] == TokenKind::kByte) continue;

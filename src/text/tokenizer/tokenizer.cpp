@@ -35,7 +35,7 @@ const std::vector<std::string>& read_stored_tokens(const Metadata& metadata) {
 Conventions read_conventions(const Metadata& metadata, Conventions conventions) {
   auto& [prefix, space_marks, compose] = conventions.normalization;
   compose = metadata.flag("tokenizer.lamina.nfc").value_or(compose);
-  // Converters set this key for byte-level vocabularies too, where it has never had an effect.
+  // This key can only turn the prefix off: on a byte-level vocabulary it has no effect in other readers either.
   if (!metadata.flag("tokenizer.ggml.add_space_prefix").value_or(true)) prefix = SpacePrefix::kNone;
   const auto where = metadata.text("tokenizer.lamina.space_prefix");
   if (where == "where_missing") {

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/token.h"
+#include "engine/sampling/sampler.h"
+
+// What an engine is asked to do, and what it answers.
+namespace lamina {
+
+inline constexpr size_t kMostChoices = 128;
+inline constexpr size_t kMostStopStrings = 64;
+inline constexpr size_t kLongestStopString = 1024;  // bytes
+
+// When the context is full, keep the opening and drop about half of the rest, oldest first. Give the whole
+// conversation on every turn: the cuts fall where they fell before, so the cache serves it.
+struct ContextShift {
+  size_t keep = 0;            // tokens of the opening; at most half of the context
+  std::vector<size_t> turns;  // positions in the prompt where a turn starts; cuts prefer them
+};
+
+struct GenerateJob {
+  std::vector<Token> prompt;
+  std::vector<size_t> boundaries;  // positions in the prompt where a message starts: later prompts may branch there
+  size_t choices = 1;              // replies, which share the prompt
+  SamplingSettings sampling;
+  size_t max_tokens = std::numeric_limits<size_t>::max();  // of each reply; 0 only reads the prompt into the cache
+  std::vector<std::string> stop;
+  bool ignore_eos = false;                      // an end token does not end the reply
+  bool starts_text = false;                     // the reply is a text of its own, as in a chat: see TextStream
+  std::optional<std::vector<float>> strengths;  // one for each adapter, in place of the defaults
+  std::optional<ContextShift> shift;
+  bool reuse = true;  // read from and add to the cache
+};
+
+// The model's output rows for given tokens. It neither reads from the cache nor adds to it.
+struct EvaluateJob {
+  std::vector<Token> tokens;
+  size_t last = std::numeric_limits<size_t>::max();  // how many of the last tokens have their row wanted
+  std::optional<std::vector<float>> strengths;
+};
+
+using Job = std::variant<GenerateJob, EvaluateJob>;
+
+namespace event {
+
+// After each step that leaves part of the prompt unread. `done` includes what the cache had.
+struct Progress {
+  size_t done = 0;
+  size_t total = 0;
+};
+
+// One for each generated token, the end token too. `text` is valid UTF-8 and often empty: an unfinished character, or
+// what may be the start of a stop string, comes with a later token. The last token of a reply brings all that is left.
+struct Generated {
+  size_t choice = 0;
+  Token token = 0;
+  std::string text;
+};
+
+struct Shifted {
+  size_t choice = 0;
+  size_t kept = 0;     // tokens of the opening
+  size_t dropped = 0;  // tokens after them, in all
+};
+
+// Consecutive output rows; `position` is that of the first row's token.
+struct Rows {
+  size_t position = 0;
+  size_t width = 0;
+  std::vector<float> values;
+};
+
+// The last event of a choice. An EvaluateJob has one choice.
+struct Finished {
+  enum class Reason { stop, length, cancelled, error };
+
+  size_t choice = 0;
+  Reason reason = Reason::stop;
+  std::string error;  // one line, with Reason::error
+
+  size_t prompt_tokens = 0;     // after any shift of the prompt
+  size_t cached_tokens = 0;     // of those, the ones that this choice did not compute
+  size_t computed_tokens = 0;   // all that ran for this choice: prompt, reply, and again after a pause or a shift
+  size_t generated_tokens = 0;  // the first comes from the prompt's last step
+
+  double waiting_seconds = 0;   // until it started
+  double prompt_seconds = 0;    // from then until the prompt was read
+  double generate_seconds = 0;  // from then on
+};
+
+}  // namespace event
+
+using Event = std::variant<event::Progress, event::Generated, event::Shifted, event::Rows, event::Finished>;
+
+}  // namespace lamina

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/parts.h"
+#include "formats/checkpoint.h"
+#include "models/models.h"
+
+namespace lamina {
+
+struct AdapterFile {
+  enum class Kind { lora, control_vector };
+
+  Kind kind = Kind::lora;
+  std::filesystem::path path;
+  float strength = 1;  // unless a job says otherwise
+};
+
+enum class Device { cpu, reference };
+
+struct ModelOptions {
+  std::filesystem::path path;
+  std::optional<StorageType> quantize;
+  std::vector<AdapterFile> adapters;
+  bool hidden = false;  // output the last hidden states in place of logits
+
+  size_t context = 0;  // 0: the model's own, cut to what memory holds
+  CacheTypes cache_types;
+  size_t cache_bytes = 0;  // 0: what the context needs and a bounded cache, within free memory
+  std::filesystem::path cache_folder;
+  uint64_t cache_folder_bytes = uint64_t{8} << 30;
+
+  Device device = Device::cpu;
+  size_t threads = 0;  // 0: one for each core
+  size_t step_tokens = 512;
+  size_t most_sequences = 64;
+};
+
+// A model as it would run. Making one reads no weights.
+struct Blueprint {
+  ModelOptions options;
+  Checkpoint checkpoint;
+  TracedModel model;  // with the adapters, finalized; `model.context` is the context in force
+  MemoryPlan plan;
+  size_t pool_bytes = 0;
+  size_t sequence_bytes = 0;  // the most that one sequence of the whole context holds
+};
+
+Blueprint make_blueprint(const ModelOptions& options);
+
+// Reads and packs the weights. Only generating text needs the tokenizer.
+EngineParts load(const Blueprint& blueprint, std::shared_ptr<const Tokenizer> tokenizer = nullptr);
+
+}  // namespace lamina

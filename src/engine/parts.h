@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backends/backend.h"
+#include "text/tokenizer/tokenizer.h"
+
+namespace lamina {
+
+// All that an engine is made of. load() gives it for a model on disk.
+struct EngineParts {
+  std::unique_ptr<Backend> backend;
+  MemoryPlan plan;
+  StepLimits limits;
+  size_t vocabulary_size = 0;
+  bool gives_logits = true;                    // not hidden states, from which nothing can be generated
+  std::shared_ptr<const Tokenizer> tokenizer;  // without one, replies have no text and no end token
+  std::vector<float> strengths;                // each adapter's default
+
+  size_t pool_bytes = 0;       // for all sequences and all that is cached
+  size_t most_sequences = 64;  // that run at once
+
+  std::filesystem::path cache_folder;  // empty: no disk cache
+  uint64_t cache_folder_bytes = 0;
+  std::string identity;  // of the weights, the adapters and all settings that change the numbers
+};
+
+}  // namespace lamina

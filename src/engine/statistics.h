@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+
+namespace lamina {
+
+struct Statistics {
+  // Now. Each choice of a job is a sequence.
+  size_t running_sequences = 0;
+  size_t waiting_sequences = 0;
+  size_t used_bytes = 0;  // of the pool, by sequences and by the cache
+
+  // Since the start.
+  size_t steps = 0;
+  size_t computed_tokens = 0;
+  size_t prompt_tokens = 0;  // of finished sequences, as are the next two
+  size_t cached_tokens = 0;
+  size_t generated_tokens = 0;
+  size_t pauses = 0;
+};
+
+}  // namespace lamina

@@ -1,0 +1,41 @@
+"""Fixtures for every test that runs the executable."""
+
+import functools
+import os
+from pathlib import Path
+
+import pytest
+
+from zoo import CASES
+from zoo.files import write_case
+from zoo.program import Program
+
+
+def pytest_addoption(parser):
+    parser.addoption("--downloads", action="store_true", help="also run the tests that download real models")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("download") and not item.config.getoption("--downloads"):
+        pytest.skip("needs a download; `make test DOWNLOADS=1` runs it")
+
+
+@pytest.fixture(scope="session")
+def lamina():
+    """The executable that LAMINA names: `lamina("inspect", ...).stdout`, `lamina.error(...)`, `lamina.logits(...)`."""
+    path = Path(os.environ.get("LAMINA", Path(__file__).parent.parent / "build/lamina")).resolve()
+    if not path.is_file():
+        pytest.exit(f"{path} is missing; run `make`, or name the executable in LAMINA", returncode=1)
+    return Program(path)
+
+
+@pytest.fixture(scope="session")
+def case_files(tmp_path_factory):
+    """`case_files("llama+lora")` is that case's CaseFiles. All tests share the files, so none may change them."""
+    return functools.cache(lambda name: write_case(tmp_path_factory.mktemp("case"), CASES[name]))
+
+
+@pytest.fixture(scope="session")
+def model_file(case_files):
+    """`model_file("llama")` is the path of that case's model, which has a ChatML template and takes any text."""
+    return lambda name: case_files(name).model

@@ -1,0 +1,82 @@
+"""A case on disk: its model, its adapters and its prompt."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from . import gguf
+from .model import Case, Model
+from .storage import TYPES
+
+LORA_RANK = 4
+NEVER_QUANTIZED = ("ffn_gate_inp", "norm", "conv", ".bias", "ssm_a", "ssm_d")
+
+
+@dataclass(frozen=True)
+class CaseFiles:
+    case: Case
+    model: Path
+    adapters: list[str | Path]  # flags and their files
+    prompt: list[int]
+    routed: bool  # has experts, whose choice a rounding error can flip
+
+    @property
+    def arguments(self) -> list[str | Path]:
+        """What `lamina logits` needs to run the case."""
+        return ["-m", self.model, *self.adapters, *prompt_arguments(self.prompt)]
+
+
+def prompt_arguments(prompt: list[int]) -> list[str]:
+    return ["-c", str(-(-len(prompt) // 256) * 256), "--tokens", ",".join(map(str, prompt))]
+
+
+def _takes_type(name: str, values: np.ndarray, kind: str) -> bool:
+    matrix = values.ndim > 1 and not any(word in name for word in NEVER_QUANTIZED)
+    return kind != "f32" and matrix and values.shape[-1] % TYPES[kind].block == 0
+
+
+def write_model(path: Path, model: Model, kind: str = "f32") -> Path:
+    chosen = {name: gguf.stored(x, kind) for name, x in model.tensors.items() if _takes_type(name, x, kind)}
+    return gguf.write(path, model.metadata, model.tensors | chosen)
+
+
+def write_twin(path: Path, model: Model, kind: str) -> Path:
+    """The same model for the oracle: its weights exactly decoded, so that the answer has no 8-bit activations."""
+    chosen = {name: TYPES[kind].encode(x)[1] for name, x in model.tensors.items() if _takes_type(name, x, kind)}
+    return gguf.write(path, model.stand_in or model.metadata, model.tensors | chosen)
+
+
+def lora_for(model: Model) -> tuple[dict, dict]:
+    """The metadata and tensors of an adapter for every matrix but the embedding."""
+    tensors = {}
+    for name, weight in model.tensors.items():
+        if weight.ndim == 2 and name != "token_embd.weight":
+            outputs, inputs = weight.shape
+            tensors[f"{name}.lora_a"] = model.noise(inputs, LORA_RANK, std=inputs**-0.5)
+            tensors[f"{name}.lora_b"] = model.noise(LORA_RANK, outputs, std=0.1)
+    metadata = {
+        "general.architecture": model.arch, "general.type": "adapter",
+        "adapter.type": "lora", "adapter.lora.alpha": 8.0,
+    }  # fmt: skip
+    return metadata, tensors
+
+
+def control_vector_for(model: Model) -> tuple[dict, dict]:
+    tensors = {f"direction.{i}": model.noise(model.d) for i in range(1, model.n_layers)}
+    metadata = {
+        "general.architecture": "controlvector", "controlvector.model_hint": model.arch,
+        "controlvector.layer_count": len(tensors),
+    }  # fmt: skip
+    return metadata, tensors
+
+
+def write_case(folder: Path, case: Case, for_oracle: bool = False) -> CaseFiles:
+    model = Model(case)
+    path = (write_twin if for_oracle else write_model)(folder / "model.gguf", model, case.kind)
+    adapters = []
+    if case.lora:
+        adapters += ["--lora", gguf.write(folder / "lora.gguf", *lora_for(model))]
+    if case.steered:
+        adapters += ["--control-vector", gguf.write(folder / "control.gguf", *control_vector_for(model))]
+    return CaseFiles(case, path, adapters, model.prompt, any("_exps" in name for name in model.tensors))

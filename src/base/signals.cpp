@@ -1,0 +1,28 @@
+#include "base/signals.h"
+
+#include <atomic>
+
+namespace lamina {
+namespace {
+
+// A signal handler has no argument that could lead to an object.
+std::atomic<bool>& interrupted() {
+  static constinit std::atomic<bool> flag = false;
+  return flag;
+}
+
+}  // namespace
+
+void ignore_broken_pipes() { std::signal(SIGPIPE, SIG_IGN); }
+
+InterruptWatch::InterruptWatch() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { interrupted() = true; };
+  sigaction(SIGINT, &action, &previous_);
+}
+
+InterruptWatch::~InterruptWatch() { sigaction(SIGINT, &previous_, nullptr); }
+
+bool InterruptWatch::take() const { return interrupted().exchange(false); }
+
+}  // namespace lamina

@@ -1,0 +1,40 @@
+#include "cli/batch/lines.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "cli/io/files.h"
+
+namespace lamina::cli {
+
+bool Lines::complete_line(bool may_wait) {
+  while (!has_ended_) {
+    const size_t end = std::min(buffer_.find('\n', offset_), buffer_.size());
+    is_too_long_ = is_too_long_ || line_.size() + (end - offset_) > kLongestLine;
+    if (!is_too_long_) line_.append(buffer_, offset_, end - offset_);
+    offset_ = std::min(end + 1, buffer_.size());
+    if (end < buffer_.size()) return true;
+
+    if (!may_wait && !reader_.ready()) return false;
+    buffer_.clear();
+    offset_ = 0;
+    has_ended_ = !reader_.read_some(buffer_);
+  }
+  return !line_.empty() || is_too_long_;
+}
+
+std::optional<Line> Lines::next(bool may_wait) {
+  while (complete_line(may_wait)) {
+    Line line{++count_, std::exchange(line_, {}), std::exchange(is_too_long_, false)};
+    if (line.is_too_long) return Line{line.number, {}, true};
+    if (line.number == 1 && (line.text.starts_with("\xFF\xFE") || line.text.starts_with("\xFE\xFF"))) {
+      fail("{}: the text is UTF-16; save it as UTF-8", reader_.name());
+    }
+    if (line.text.starts_with(kByteOrderMark)) line.text.erase(0, kByteOrderMark.size());
+    if (line.text.find_first_not_of(" \t\r") != std::string::npos) return line;
+  }
+  return std::nullopt;
+}
+
+}  // namespace lamina::cli

@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <deque>
+
+#include "cli/batch/task.h"
+#include "cli/commands/command.h"
+#include "cli/flags/model_flags.h"
+#include "cli/generation/streaming.h"
+#include "cli/io/console.h"
+#include "cli/io/files.h"
+#include "cli/io/status_line.h"
+
+namespace lamina::cli {
+namespace {
+
+// Results wait for those of earlier lines. This bounds their memory, and is enough that one long reply seldom leaves
+// the other sequences idle.
+constexpr size_t kPendingPerSequence = 64;
+constexpr std::chrono::milliseconds kCollectingPause{5};
+
+struct Tally {
+  size_t lines = 0;
+  size_t failures = 0;
+  size_t tokens = 0;
+  Clock::time_point start = Clock::now();
+
+  std::string describe() const {
+    return fmt::format("{} lines, {} failed; {} tokens generated, {:.1f}/s", lines, failures, tokens,
+                       static_cast<double>(tokens) / seconds_since(start));
+  }
+};
+
+class BatchCommand : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.add_path("-f, --file FILE", "A JSON object on each line (default: standard input)", input_);
+    flags.add_path("-o, --output FILE", "Gets a result for each line, in order (default: standard output)", output_);
+    flags.add("-np, --parallel N", fmt::format("Lines in work at once (default: {})", parallel_), parallel_, 1, 1024);
+    generation_.declare(flags);
+    model_.declare_caching(flags);
+  }
+
+  ExitStatus run() override {
+    if (input_ == "-" && is_terminal(Standard::input)) throw UsageError("give the lines with -f or through a pipe");
+    Lines lines(input_);
+    ModelOptions options = model_.options();
+    options.most_sequences = parallel_;
+    require_distinct(output_, input_ == "-" ? "/dev/stdin" : input_);
+    require_distinct(output_, options.path);
+    const Blueprint blueprint = make_blueprint(options);
+    Prompter prompter(blueprint, generation_);
+    Engine engine(load(blueprint, prompter.tokenizer()));
+    if (!output_.empty()) file_.emplace(output_);
+    announce(engine.info());
+
+    const Tally tally = answer(lines, prompter, engine);
+    note(fmt::format("[{}]", tally.describe()));
+    if (tally.failures > 0) fail(R"({} of {} lines failed; see "error" in their results)", tally.failures, tally.lines);
+    return ExitStatus::success;
+  }
+
+ private:
+  Tally answer(Lines& lines, Prompter& prompter, Engine& engine) const {
+    const auto is_running = [](const Task& task) { return !task.is_finished(); };
+    Tally tally;
+    StatusLine status;
+    std::deque<Task> pending;
+    while (true) {
+      size_t running = std::count_if(pending.begin(), pending.end(), is_running);
+      while (running < parallel_ && pending.size() < parallel_ * kPendingPerSequence) {
+        // Whoever feeds the pipe may be waiting for a result.
+        std::optional<Line> line = lines.next(/*may_wait=*/pending.empty());
+        if (!line) break;
+        running += is_running(pending.emplace_back(std::move(*line), prompter, engine)) ? 1 : 0;
+      }
+      if (pending.empty()) return tally;
+
+      pending.front().collect(kCollectingPause);
+      for (Task& task : pending) task.collect({});
+      for (; !pending.empty() && pending.front().is_finished(); pending.pop_front()) {
+        if (!file_ && is_terminal(Standard::output)) status.clear();
+        deliver(pending.front(), tally);
+      }
+      status.update(tally.describe());
+    }
+  }
+
+  void deliver(const Task& task, Tally& tally) const {
+    if (file_) {
+      file_->write(task.record());
+    } else {
+      print(task.record());
+    }
+    ++tally.lines;
+    tally.failures += task.has_failed() ? 1 : 0;
+    tally.tokens += task.generated_tokens();
+  }
+
+  ModelFlags model_;
+  GenerationFlags generation_;
+  std::string input_ = "-";
+  std::string output_;
+  size_t parallel_ = 16;
+  std::optional<Writer> file_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_batch() { return std::make_unique<BatchCommand>(); }
+
+}  // namespace lamina::cli

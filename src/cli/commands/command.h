@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "cli/flags/flags.h"
+
+namespace lamina::cli {
+
+// As shells report them: for the last two, 128 plus the signal's number.
+enum class ExitStatus { success = 0, failure = 1, usage = 2, interrupted = 130, output_closed = 141 };
+
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  // Does no work: the flags' actions only fill in the command's members.
+  virtual void declare(Flags& flags) = 0;
+  virtual ExitStatus run() = 0;
+};
+
+std::unique_ptr<Command> make_batch();
+std::unique_ptr<Command> make_bench();
+std::unique_ptr<Command> make_inspect();
+std::unique_ptr<Command> make_logits();
+std::unique_ptr<Command> make_perplexity();
+std::unique_ptr<Command> make_pull();
+std::unique_ptr<Command> make_run();
+std::unique_ptr<Command> make_template();
+std::unique_ptr<Command> make_tokenize();
+
+}  // namespace lamina::cli

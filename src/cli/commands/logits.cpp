@@ -1,0 +1,70 @@
+#include <algorithm>
+#include <bit>
+
+#include "base/arithmetic.h"
+#include "base/streams.h"
+#include "cli/commands/command.h"
+#include "cli/evaluation/row_stream.h"
+#include "cli/flags/model_flags.h"
+#include "cli/flags/values.h"
+#include "cli/io/files.h"
+
+namespace lamina::cli {
+namespace {
+
+// NumPy's format 1.0: a magic string, the length of a dictionary, and the dictionary, padded so that the data align.
+std::string npy_header(size_t rows, size_t width) {
+  static_assert(std::endian::native == std::endian::little);
+  const std::string magic("\x93NUMPY\x01\x00", 8);
+  const std::string fields = fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {})}}", rows, width);
+  const size_t start = magic.size() + 2;
+  const size_t length = round_up(start + fields.size() + 1, 64) - start;
+  return magic + static_cast<char>(length) + '\0' + fmt::format("{:{}}\n", fields, length - 1);
+}
+
+class LogitsCommand : public Command {
+ public:
+  void declare(Flags& flags) override {
+    const auto set_tokens = [this](const std::string& list) {
+      for (const size_t id : parse_counts(list, INT32_MAX)) job_.tokens.push_back(static_cast<Token>(id));
+    };
+    flags.add("--tokens IDS", "Token ids, separated by commas", set_tokens).required = true;
+    flags.add_path("-o, --output FILE", "Gets a row of float32 for each token", output_).required = true;
+    flags.add("--last N", "Only the rows of the last N tokens", job_.last, 1, kMostTokens);
+    flags.add("--chunk N", "Feed N tokens in a step", chunk_, 1, kMostTokens);
+    flags.add("--hidden", "The last hidden states in place of the logits", hidden_);
+    model_.declare_running(flags);
+  }
+
+  ExitStatus run() override {
+    ModelOptions options = model_.options();
+    options.hidden = hidden_;
+    if (chunk_ > 0) options.step_tokens = std::min(chunk_, job_.tokens.size());
+    require_distinct(output_, options.path);
+    for (const AdapterFile& adapter : options.adapters) require_distinct(output_, adapter.path);
+
+    Engine engine(load(make_blueprint(options)));
+    const size_t count = std::min(job_.last, job_.tokens.size());
+    RowStream rows(engine, job_);
+    const Writer file(output_);
+    for (size_t i = 0; i < count; ++i) {
+      const std::span<const float> row = rows.next();
+      if (i == 0) file.write(npy_header(count, row.size()));
+      file.write({reinterpret_cast<const char*>(row.data()), row.size_bytes()});
+    }
+    return ExitStatus::success;
+  }
+
+ private:
+  ModelFlags model_;
+  EvaluateJob job_;
+  std::string output_;
+  size_t chunk_ = 0;
+  bool hidden_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_logits() { return std::make_unique<LogitsCommand>(); }
+
+}  // namespace lamina::cli

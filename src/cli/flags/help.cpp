@@ -1,0 +1,43 @@
+#include "cli/flags/help.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "cli/flags/values.h"
+
+namespace lamina::cli {
+namespace {
+
+constexpr size_t kHelpColumn = 34;
+constexpr size_t kHelpWidth = 100;
+
+std::string describe_flag(const Flag& flag) {
+  std::string text;
+  std::string line = fmt::format("  {}", fmt::join(flag.names, ", "));
+  if (!flag.value_name.empty()) line += (flag.names.empty() ? "" : " ") + flag.value_name;
+  const auto break_line = [&] { text += std::exchange(line, "") + '\n'; };
+
+  if (line.size() >= kHelpColumn - 1) break_line();
+  for (const std::string_view word : split(flag.help, ' ')) {
+    if (line.size() + 1 + word.size() > kHelpWidth) break_line();
+    line = fmt::format("{:{}} {}", line, kHelpColumn - 1, word);
+  }
+  break_line();
+  return text;
+}
+
+}  // namespace
+
+std::string describe_flags(const Flags& flags) {
+  std::string text;
+  std::string_view section;
+  for (const Flag& flag : flags.all()) {
+    if (flag.section != section) text += fmt::format("\n{}:\n", flag.section);
+    section = flag.section;
+    text += describe_flag(flag);
+  }
+  return text;
+}
+
+}  // namespace lamina::cli

@@ -1,0 +1,121 @@
+#include "cli/flags/model_flags.h"
+
+#include <algorithm>
+
+#include "cli/flags/values.h"
+#include "cli/io/download_progress.h"
+#include "formats/hub/hub.h"
+
+namespace lamina::cli {
+namespace {
+
+constexpr size_t kMostThreads = 1024;
+constexpr size_t kMostStepTokens = 65536;
+
+StorageType parse_cache_type(std::string_view text) {
+  return *storage_type_named(parse_choice(text, {"f32", "f16", "bf16", "q8_0", "q4_0"}));
+}
+
+AdapterFile parse_scaled_adapter(AdapterFile::Kind kind, std::string_view text) {
+  const size_t colon = text.rfind(':');
+  if (colon == std::string_view::npos) fail("expected FILE:SCALE, not {}", quote(text));
+  return {.kind = kind, .path = parse_path(text.substr(0, colon)), .strength = parse_number(text.substr(colon + 1))};
+}
+
+}  // namespace
+
+void ModelFlags::set_path(const std::string& path) {
+  if (!path_.empty()) fail("the model is already given as {}", quote(path_));
+  path_ = parse_path(path);
+}
+
+void ModelFlags::declare_source(Flags& flags) {
+  flags.section("Model");
+  flags.add("-m, --model PATH", "A GGUF file or a Hugging Face folder",
+            [this](const std::string& path) { set_path(path); });
+  flags.add_path("-hf, --hf-repo OWNER/NAME[:QUANT]", "A model on Hugging Face, downloaded unless it is cached",
+                 repository_);
+}
+
+void ModelFlags::declare_layout(Flags& flags) {
+  declare_source(flags);
+  flags.add("--quantize TYPE", "Round float weights to q8_0 or q4_0 while loading", [this](const std::string& type) {
+    options_.quantize = storage_type_named(parse_choice(type, {"q8_0", "q4_0"}));
+  });
+  declare_adapters(flags);
+
+  flags.section("Memory and speed");
+  flags.add("-c, --ctx-size N", "The most tokens in a sequence; 0 for the default", options_.context, 0, kMostTokens);
+  declare_cache_types(flags);
+  flags.add("--cache-mem SIZE", "Memory for all sequences and the cache, such as 2G (default: fitted to what is free)",
+            [this](const std::string& size) { options_.cache_bytes = parse_bytes(size); });
+}
+
+void ModelFlags::declare_adapters(Flags& flags) {
+  const auto declare = [&](AdapterFile::Kind kind, const std::string& name, const std::string& what) {
+    const auto plain = [this, kind](const std::string& path) { options_.adapters.push_back({kind, parse_path(path)}); };
+    const auto scaled = [this, kind](const std::string& text) {
+      options_.adapters.push_back(parse_scaled_adapter(kind, text));
+    };
+    flags.add(name + " FILE", "Apply " + what + "; may be repeated", plain).repeats = true;
+    flags.add(name + "-scaled FILE:SCALE", "The same, with a strength other than 1", scaled).repeats = true;
+  };
+  declare(AdapterFile::Kind::lora, "--lora", "a LoRA adapter");
+  declare(AdapterFile::Kind::control_vector, "--control-vector", "a control vector");
+}
+
+// Actions run in the order of their declaration, so -ctk and -ctv win over --kv-type.
+void ModelFlags::declare_cache_types(Flags& flags) {
+  CacheTypes& types = options_.cache_types;
+  flags.add("--kv-type TYPE", "How keys and values are stored: f32, f16 (default), bf16, q8_0 or q4_0",
+            [&types](const std::string& type) { types.keys = types.values = parse_cache_type(type); });
+  flags.add("-ctk, --cache-type-k TYPE", "The same for keys alone",
+            [&types](const std::string& type) { types.keys = parse_cache_type(type); });
+  flags.add("-ctv, --cache-type-v TYPE", "The same for values alone",
+            [&types](const std::string& type) { types.values = parse_cache_type(type); });
+}
+
+void ModelFlags::declare_running(Flags& flags) {
+  declare_layout(flags);
+  flags.add("-t, --threads N", "Threads that compute (default: one for each core)", [this](const std::string& count) {
+    options_.threads = parse_count_or_none(count, kMostThreads).value_or(0);
+  });
+  const auto limit_step = [this](const std::string& count) {
+    step_tokens_ = std::min<size_t>(step_tokens_.value_or(kMostStepTokens), parse_count(count, 1, kMostStepTokens));
+  };
+  flags.add("-b, --batch-size N", fmt::format("The most tokens in a step (default: {})", options_.step_tokens),
+            limit_step);
+  flags.add("-ub, --ubatch-size N", "The same; of the two, the smaller counts", limit_step);
+  flags.add("-dev, --device NAME", "cpu (default), or reference: slow, in double precision",
+            [this](const std::string& name) {
+              options_.device = parse_choice(name, {"cpu", "reference"}) == "cpu" ? Device::cpu : Device::reference;
+            });
+}
+
+void ModelFlags::declare_caching(Flags& flags) {
+  declare_running(flags);
+  flags.add("--cache-dir FOLDER", "Keep the cache there, so that it outlives the program",
+            [this](const std::string& path) { options_.cache_folder = parse_path(path); });
+  flags.add("--cache-dir-size SIZE",
+            fmt::format("The most that the folder may hold (default: {}G)", options_.cache_folder_bytes >> 30),
+            [this](const std::string& size) {
+              if (options_.cache_folder.empty()) fail("it needs --cache-dir");
+              options_.cache_folder_bytes = parse_bytes(size);
+            });
+}
+
+std::filesystem::path ModelFlags::path() const {
+  if (path_.empty() == repository_.empty()) throw UsageError("name one model, with either -m PATH or -hf OWNER/NAME");
+  if (repository_.empty()) return path_;
+  DownloadProgress progress;
+  return hub::find_or_pull(repository_, std::ref(progress));
+}
+
+ModelOptions ModelFlags::options() const {
+  ModelOptions options = options_;
+  options.path = path();
+  options.step_tokens = step_tokens_.value_or(options.step_tokens);
+  return options;
+}
+
+}  // namespace lamina::cli

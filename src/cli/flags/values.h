@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The values of flags. Each refusal is an Error that says what was expected.
+namespace lamina::cli {
+
+inline constexpr size_t kMostTokens = size_t{1} << 30;
+
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+uint64_t parse_count(std::string_view text, uint64_t least, uint64_t most);
+std::optional<uint64_t> parse_count_or_none(std::string_view text, uint64_t most);  // -1 is none
+std::vector<size_t> parse_counts(std::string_view text, size_t most);               // "7,8,9"
+float parse_number(std::string_view text);                                          // finite
+uint64_t parse_bytes(std::string_view text);                                        // "4096", "512M", "1.5GiB"
+std::string parse_path(std::string_view text);
+std::string_view parse_choice(std::string_view text, std::initializer_list<std::string_view> choices);
+
+}  // namespace lamina::cli

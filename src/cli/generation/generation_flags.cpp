@@ -1,0 +1,33 @@
+#include "cli/generation/generation_flags.h"
+
+namespace lamina::cli {
+
+void GenerationFlags::declare(Flags& flags) {
+  flags.add_path("--chat-template-file FILE", "A Jinja template in place of the model's own", template_file_);
+  flags.add("--context-shift", "When the context is full, drop the oldest turns and go on", shifts_context_);
+
+  flags.section("Replies (a bare number in brackets is the default unless the model recommends another)");
+  for (const ReplySetting& setting : reply_settings()) {
+    const auto change = [this, &setting](const std::string& value) {
+      changes_.push_back({&setting, value});
+      ReplySettings trial;  // refuses a bad value before a model is fetched
+      apply_changes(trial);
+    };
+    flags.add(setting.usage, std::string(setting.help), change).repeats = setting.kind == ReplySetting::Kind::texts;
+  }
+}
+
+void GenerationFlags::apply_changes(ReplySettings& settings) const {
+  for (const auto& [setting, value] : changes_) setting->set(settings, value);
+  settings.sampling.validate();
+}
+
+ReplySettings GenerationFlags::settings_for(const Metadata& metadata) const {
+  return within("the sampling that the model recommends, which flags can replace", [&] {
+    ReplySettings settings{.sampling = SamplingSettings::recommended_by(metadata)};
+    apply_changes(settings);
+    return settings;
+  });
+}
+
+}  // namespace lamina::cli

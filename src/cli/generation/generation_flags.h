@@ -1,0 +1,32 @@
+#pragma once
+
+#include "cli/flags/flags.h"
+#include "cli/generation/reply_settings.h"
+
+namespace lamina::cli {
+
+// The flags of the commands that generate text.
+class GenerationFlags {
+ public:
+  void declare(Flags& flags);
+
+  // What the model recommends, changed by the flags.
+  ReplySettings settings_for(const Metadata& metadata) const;
+
+  const std::string& template_file() const { return template_file_; }
+  bool shifts_context() const { return shifts_context_; }
+
+ private:
+  struct Change {
+    const ReplySetting* setting;
+    std::string value;
+  };
+
+  void apply_changes(ReplySettings& settings) const;
+
+  std::vector<Change> changes_;
+  std::string template_file_;
+  bool shifts_context_ = false;
+};
+
+}  // namespace lamina::cli

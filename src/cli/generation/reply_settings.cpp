@@ -1,0 +1,74 @@
+#include "cli/generation/reply_settings.h"
+
+#include <array>
+
+#include "base/error.h"
+#include "cli/flags/values.h"
+#include "cli/io/files.h"
+#include "engine/jobs.h"
+
+namespace lamina::cli {
+namespace {
+
+template <float SamplingSettings::* kMember>
+void set_number(ReplySettings& settings, std::string_view value) {
+  settings.sampling.*kMember = parse_number(value);
+}
+
+void set_max_tokens(ReplySettings& settings, std::string_view value) {
+  settings.max_tokens = parse_count_or_none(value, kMostTokens).value_or(SIZE_MAX);
+}
+
+void add_stop(ReplySettings& settings, std::string_view value) {
+  if (value.empty() || value.size() > kLongestStopString) fail("a stop string has 1 to {} bytes", kLongestStopString);
+  if (settings.stop.size() == kMostStopStrings) fail("there may be at most {} stop strings", kMostStopStrings);
+  require_utf8(value);
+  settings.stop.emplace_back(value);
+}
+
+void set_ignore_eos(ReplySettings& settings, std::string_view value) { settings.ignore_eos = value != "false"; }
+
+void set_seed(ReplySettings& settings, std::string_view value) {
+  settings.seed = parse_count_or_none(value, UINT64_MAX);
+}
+
+void set_top_k(ReplySettings& settings, std::string_view value) {
+  settings.sampling.top_k = parse_count_or_none(value, kMostTokens).value_or(0);
+}
+
+void set_penalty_window(ReplySettings& settings, std::string_view value) {
+  settings.sampling.penalty_window = parse_count_or_none(value, kMostTokens).value_or(SamplingSettings::kWholeHistory);
+}
+
+constexpr auto kReplySettings = std::to_array<ReplySetting>({
+    {"-n, --predict, --n-predict N", "max_tokens", "The most tokens in a reply (default: -1, no limit)",
+     set_max_tokens},
+    {"--stop TEXT", "stop", "End the reply before this text; may be repeated", add_stop, ReplySetting::Kind::texts},
+    {"--ignore-eos", "ignore_eos", "Go on past the model's end token", set_ignore_eos, ReplySetting::Kind::boolean},
+    {"-s, --seed N", "seed", "The same seed gives the same reply (default: -1, a random one)", set_seed},
+    {"--temp, --temperature X", "temperature", "0 always takes the likeliest token (0.8)",
+     set_number<&SamplingSettings::temperature>},
+    {"--top-k N", "top_k", "Keep the N likeliest tokens; 0 keeps all (40)", set_top_k},
+    {"--top-p X", "top_p", "Keep the likeliest that together reach this share (0.95)",
+     set_number<&SamplingSettings::top_p>},
+    {"--min-p X", "min_p", "Keep those at least X times as likely as the best (0.05)",
+     set_number<&SamplingSettings::min_p>},
+    {"--repeat-penalty X", "repeat_penalty", "Scale down the logits of recent tokens (1)",
+     set_number<&SamplingSettings::repeat_penalty>},
+    {"--presence-penalty X", "presence_penalty", "Subtract X from a recent token's logit (0)",
+     set_number<&SamplingSettings::presence_penalty>},
+    {"--frequency-penalty X", "frequency_penalty", "The same, for each time that it occurs (0)",
+     set_number<&SamplingSettings::frequency_penalty>},
+    {"--repeat-last-n N", "repeat_last_n", "How many tokens are recent; -1 for all (64)", set_penalty_window},
+});
+
+}  // namespace
+
+void ReplySetting::apply(ReplySettings& settings, std::string_view value) const {
+  set(settings, value);
+  settings.sampling.validate();
+}
+
+std::span<const ReplySetting> reply_settings() { return kReplySettings; }
+
+}  // namespace lamina::cli

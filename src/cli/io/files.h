@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace lamina::cli {
+
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+// A zero byte does not pass: it marks UTF-16, or a file that is no text.
+bool is_utf8(std::string_view text);
+void require_utf8(std::string_view text);  // the Error names the line
+
+// Here and below, the path "-" is standard input.
+std::string read_exactly(const std::string& path);
+
+// Text that a person wrote, the same whichever editor saved it: without a byte-order mark, carriage returns before
+// line feeds, or the last line's end.
+std::string read_prose(const std::string& path);
+
+// Fails if writing `output` would destroy `input`.
+void require_distinct(const std::filesystem::path& output, const std::filesystem::path& input);
+
+}  // namespace lamina::cli

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "base/streams.h"
+
+namespace lamina::cli {
+
+using Clock = std::chrono::steady_clock;
+
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+// Progress on standard error. A terminal shows one line, which changes and finally goes; a log gets a line now and
+// then. Quick work shows nothing.
+class StatusLine {
+ public:
+  StatusLine() = default;
+  StatusLine(const StatusLine&) = delete;
+  StatusLine& operator=(const StatusLine&) = delete;
+  ~StatusLine() { clear(); }
+
+  void update(std::string_view text);
+  void update(double share_done, std::string_view text);  // with a bar
+
+  // Makes room for other output.
+  void clear();
+
+ private:
+  bool redraws_ = is_terminal(Standard::errors);
+  bool is_drawn_ = false;
+  Clock::time_point last_shown_ = Clock::now();
+};
+
+}  // namespace lamina::cli

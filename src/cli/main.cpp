@@ -1,0 +1,94 @@
+#include <algorithm>
+#include <array>
+
+#include "base/signals.h"
+#include "base/streams.h"
+#include "cli/commands/command.h"
+#include "cli/flags/help.h"
+#include "cli/flags/parser.h"
+#include "cli/io/console.h"
+
+namespace lamina::cli {
+namespace {
+
+struct CommandEntry {
+  std::string_view name;
+  std::string_view summary;
+  std::unique_ptr<Command> (*make)();
+};
+
+constexpr std::array kCommands = {
+    CommandEntry{"run", "Chat with a model, or answer one prompt", make_run},
+    CommandEntry{"batch", "Answer each prompt or chat of a JSON Lines file", make_batch},
+    CommandEntry{"pull", "Download or update a model from Hugging Face, and print its path", make_pull},
+    CommandEntry{"inspect", "Show a model's settings, tensors and memory plan", make_inspect},
+    CommandEntry{"bench", "Measure the speed of reading prompts and of generating", make_bench},
+    CommandEntry{"perplexity", "Measure how well a model predicts a text", make_perplexity},
+    CommandEntry{"logits", "Write a model's output for given tokens to a NumPy file", make_logits},
+    CommandEntry{"tokenize", "Cut a text into a model's tokens", make_tokenize},
+    CommandEntry{"template", "Render a Jinja chat template", make_template},
+};
+
+std::string overview() {
+  std::string text = "Runs language models on this machine.\n\nUsage: lamina COMMAND [FLAGS]\n\nCommands:\n";
+  for (const CommandEntry& entry : kCommands) text += fmt::format("  {:12}{}\n", entry.name, entry.summary);
+  return text +
+         "\n`lamina COMMAND --help` lists a command's flags, and `lamina --version` prints the version. To start:\n"
+         "  lamina run -hf HuggingFaceTB/SmolLM2-135M-Instruct\n";
+}
+
+ExitStatus run_command(const std::string& name, std::span<const std::string> arguments) {
+  const auto* entry = std::find_if(kCommands.begin(), kCommands.end(), [&](auto& known) { return known.name == name; });
+  if (entry == kCommands.end())
+    throw UsageError(fmt::format("there is no command {}; see `lamina --help`", quote(name)));
+
+  const std::unique_ptr<Command> command = entry->make();
+  Flags flags;
+  command->declare(flags);
+  try {
+    if (parse_arguments(flags, arguments) == Request::run) return command->run();
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("{}; see `lamina {} --help`", error.what(), name));
+  }
+  print(fmt::format("{}.\n\nUsage: lamina {} [FLAGS]\n{}", entry->summary, name, describe_flags(flags)));
+  return ExitStatus::success;
+}
+
+ExitStatus dispatch(std::span<const std::string> arguments) {
+  const std::string first = arguments.empty() ? "--help" : arguments.front();
+  if (first == "help" && arguments.size() > 1) return run_command(arguments[1], std::array{std::string("--help")});
+  if (first == "help" || first == "--help" || first == "-h") {
+    print(overview());
+  } else if (first == "--version") {
+    print("lamina " LAMINA_VERSION "\n");
+  } else {
+    return run_command(first, arguments.subspan(1));
+  }
+  return ExitStatus::success;
+}
+
+ExitStatus run_program(std::span<char*> words) {
+  try {
+    ignore_broken_pipes();
+    return dispatch(std::vector<std::string>(words.begin(), words.end()));
+  } catch (const OutputClosed&) {
+    return ExitStatus::output_closed;
+  } catch (const UsageError& error) {
+    report_error(error.what());
+    return ExitStatus::usage;
+  } catch (const std::bad_alloc&) {
+    report_error("out of memory; try a smaller -c or --cache-mem, --quantize, or a smaller model");
+  } catch (const std::runtime_error& error) {
+    report_error(error.what());
+  } catch (const std::exception& error) {
+    report_error(fmt::format("a fault in Lamina itself, please report it: {}", error.what()));
+  }
+  return ExitStatus::failure;
+}
+
+}  // namespace
+}  // namespace lamina::cli
+
+int main(int count, char** words) {
+  return static_cast<int>(lamina::cli::run_program({words + std::min(count, 1), words + count}));
+}

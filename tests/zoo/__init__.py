@@ -1,15 +1,18 @@
 """Small models with random weights, in the forms that each architecture's published files take."""
 
+from fnmatch import fnmatchcase
+
 from . import cases  # noqa: F401  (registers them)
 from .model import CASES
 
-# The architectures, or single cases, that Lamina runs and the tests therefore judge.
+# The cases that Lamina runs and the tests therefore judge, by name or pattern.
 IN_FORCE = [
     "gpt2",
     "llama",
-    "plamo3",
+    "llama+[!m]*",  # all but llama+moe
+    "plamo3*",
 ]
 
 
 def cases_in_force() -> list[str]:
-    return [name for name, case in CASES.items() if name in IN_FORCE or case.arch in IN_FORCE]
+    return sorted(name for name in CASES if any(fnmatchcase(name, pattern) for pattern in IN_FORCE))

@@ -57,7 +57,8 @@ def llama_odd(m: Model) -> None:
 def mixtral(m: Model) -> None:
     """Mixtral: feed_forward_length is an expert's, and the chosen weights are renormalized."""
     m.set({
-        "attention.layer_norm_rms_epsilon": 1e-5, "rope.freq_base": 1e6, "rope.dimension_count": m.head_dim, "vocab_size": m.vocab,
+        "attention.layer_norm_rms_epsilon": 1e-5, "rope.freq_base": 1e6, "rope.dimension_count": m.head_dim,
+        "vocab_size": m.vocab,
     })  # fmt: skip
     m.embedding()
     m.head()

@@ -1,0 +1,59 @@
+# The targets are described in docs/contributing.md.
+KIT ?= ../shared/conformance
+ORACLE ?= $(HOME)/.cache/lamina-conformance/oracle
+
+TOOLS := build/venv/bin
+PYTHON := PYTHONPATH=tests $(TOOLS)/python
+CONFIGURE := cmake -S . -B build -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+CPP_FILES = $(shell find src tests $(wildcard bench) -name '*.cpp' -o -name '*.h')
+
+.PHONY: all run test lint format conformance record compare environment linters
+.NOTPARALLEL:
+
+all:
+	@$(CONFIGURE) >&2
+	@cmake --build build --target lamina >&2
+
+run:
+	@scripts/install_packages.sh product
+	@$(MAKE) --no-print-directory all
+	@scripts/first_chat.sh
+
+test: environment
+	$(CONFIGURE) -DLAMINA_TESTS=ON
+	cmake --build build
+	$(PYTHON) -m zoo build/test-models
+	LAMINA_TEST_MODELS="$$PWD/build/test-models" ctest --test-dir build --output-on-failure
+	$(TOOLS)/pytest $(if $(filter-out 0,$(DOWNLOADS)),--downloads)
+
+lint: linters
+	clang-format-19 --dry-run --Werror $(CPP_FILES)
+	$(TOOLS)/ruff check
+	$(TOOLS)/ruff format --check
+	$(TOOLS)/mypy
+	$(TOOLS)/python scripts/check_includes.py
+	$(CONFIGURE) -DLAMINA_TESTS=ON
+	$(TOOLS)/python scripts/tidy.py build
+
+format: linters
+	clang-format-19 -i $(CPP_FILES)
+	$(TOOLS)/ruff check --select I --fix
+	$(TOOLS)/ruff format
+
+conformance: environment all
+	scripts/conformance.sh "$(KIT)" $$($(PYTHON) -m zoo)
+
+record: environment
+	$(PYTHON) tests/models/record.py "$(ORACLE)" $(CASES)
+
+compare: environment all
+	@scripts/install_python.sh build/venv tests/real/requirements.txt
+	$(PYTHON) tests/real/compare.py build/lamina $(if $(filter-out 0,$(RECORD)),--record)
+
+environment:
+	@scripts/install_packages.sh product tests
+	@scripts/install_python.sh build/venv tests/requirements.txt
+
+linters: environment
+	@scripts/install_packages.sh linters
+	@scripts/install_python.sh build/venv scripts/requirements.txt

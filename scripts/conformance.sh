@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# conformance.sh KIT CASE...: compares build/lamina with llama.cpp and Jinja2 through the conformance kit.
+# SEEDS names the seeds to run, and TEMPLATES a folder of chat templates.
+set -euo pipefail
+kit=$1 lamina=$PWD/build/lamina
+if [[ ! -x $kit/check ]]; then
+  echo "There is no conformance kit in $kit; name its folder with KIT=" >&2
+  exit 1
+fi
+
+# To the kit, `llama` means every case of that architecture, in every storage type. The plain case is part of @core.
+cases=()
+for name in "${@:2}"; do
+  [[ $name == llama ]] && cases+=(@core) || cases+=("$name")
+done
+for seed in ${SEEDS:-0 1 2}; do
+  "$kit/check" "$lamina" --identical --seed "$seed" "${cases[@]}"
+done
+"$kit/check-text" "$lamina"
+"$kit/check-text" "$lamina" --rules
+[[ -z ${TEMPLATES:-} ]] || "$kit/check-text" "$lamina" --templates "$TEMPLATES"

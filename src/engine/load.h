@@ -8,6 +8,9 @@
 
 namespace lamina {
 
+inline constexpr size_t kLongestContext = size_t{1} << 24;
+inline constexpr size_t kLongestStep = size_t{1} << 16;
+
 struct AdapterFile {
   enum class Kind { lora, control_vector };
 
@@ -33,7 +36,7 @@ struct ModelOptions {
   Device device = Device::cpu;
   size_t threads = 0;  // 0: one for each core
   size_t step_tokens = 512;
-  size_t most_sequences = 64;
+  size_t most_sequences = 64;  // never more than a step has tokens
 };
 
 // A model as it would run. Making one reads no weights.
@@ -44,6 +47,8 @@ struct Blueprint {
   MemoryPlan plan;
   size_t pool_bytes = 0;
   size_t sequence_bytes = 0;  // the most that one sequence of the whole context holds
+
+  std::vector<Checkpoint> sources;  // the model and its adapters as they are stored, if a disk cache has to know them
 };
 
 Blueprint make_blueprint(const ModelOptions& options);

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/load.h"
+
+namespace lamina {
+
+// A digest of all that a blueprint's numbers depend on, for the disk cache. It reads every byte of the weights: names,
+// sizes and dates survive an edit, and samples miss a fine-tune that changed a few rows.
+std::string identify(const Blueprint& blueprint);
+
+}  // namespace lamina

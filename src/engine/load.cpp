@@ -1,0 +1,130 @@
+#include "engine/load.h"
+
+#include <algorithm>
+#include <future>
+
+#include "backends/cpu/cpu.h"
+#include "backends/reference/reference.h"
+#include "base/byte_size.h"
+#include "base/error.h"
+#include "base/free_memory.h"
+#include "base/log.h"
+#include "engine/identity.h"
+#include "graph/passes/passes.h"
+#include "memory/footprint.h"
+
+namespace lamina {
+namespace {
+
+constexpr size_t kWorkingReserve = size_t{256} << 20;  // for a step's buffers, the tokenizer and the program
+constexpr size_t kLeastRoom = size_t{64} << 20;        // even where the weights alone seem to fill the memory
+constexpr size_t kCacheBesideContext = size_t{1} << 30;
+constexpr size_t kContextGranule = 256;
+constexpr size_t kLeastOutputs = 64;
+
+void check(const ModelOptions& options) {
+  if (options.context > kLongestContext) {
+    fail("a context of {} tokens is past the limit of {}; lower -c", options.context, kLongestContext);
+  }
+  if (options.step_tokens == 0 || options.step_tokens > kLongestStep) {
+    fail("a step holds 1 to {} tokens, not {}", kLongestStep, options.step_tokens);
+  }
+  if (options.most_sequences == 0) fail("at least one sequence must be allowed to run");
+}
+
+void trace_into(Blueprint& blueprint, std::span<const Checkpoint> adapters, size_t context) {
+  const ModelOptions& options = blueprint.options;
+  TracedModel model = trace(blueprint.checkpoint, context);
+  for (size_t index = 0; index < adapters.size(); ++index) {
+    model.graph = options.adapters[index].kind == AdapterFile::Kind::lora
+                      ? add_lora(model.graph, adapters[index], model.architecture, index)
+                      : add_control_vector(model.graph, adapters[index], index);
+  }
+  if (options.hidden) model.graph.output = model.graph.hidden;
+  model.graph = finalize(model.graph, options.cache_types);
+  blueprint.plan = plan_memory(model.graph, options.cache_types);
+  blueprint.model = std::move(model);
+}
+
+// What a pool may take without crowding the machine.
+size_t room_for_pool(const Checkpoint& checkpoint) {
+  size_t taken = kWorkingReserve;
+  for (const auto& [name, tensor] : checkpoint.tensors) taken += tensor.bytes();
+  return std::max(free_memory() / 10 * 9, taken + kLeastRoom) - taken;
+}
+
+size_t fitting_context(const Blueprint& blueprint, size_t budget) {
+  const size_t step = blueprint.options.step_tokens;
+  const size_t own = std::min(blueprint.model.context, kLongestContext);
+  const size_t fits = longest_sequence(blueprint.plan, budget, step, own);
+  if (fits == 0) {
+    fail("the shortest sequence needs {} and the pool has {}; raise --cache-mem",
+         byte_size(sequence_bytes(blueprint.plan, 1, step)), byte_size(budget));
+  }
+  return fits == own || fits < kContextGranule ? fits : round_down(fits, kContextGranule);
+}
+
+size_t choose_pool_bytes(const ModelOptions& options, size_t sequence, size_t room) {
+  if (options.cache_bytes > 0) return options.cache_bytes;
+  const size_t wanted = std::max(sequence + kCacheBesideContext, options.context == 0 ? room / 2 : 0);
+  return std::max(sequence, std::min(wanted, room));
+}
+
+}  // namespace
+
+Blueprint make_blueprint(const ModelOptions& options) {
+  check(options);
+  Blueprint blueprint{.options = options, .checkpoint = open_checkpoint(options.path)};
+  std::vector<Checkpoint> adapters;
+  adapters.reserve(options.adapters.size());
+  for (const AdapterFile& adapter : options.adapters) adapters.push_back(open_checkpoint(adapter.path));
+  if (!options.cache_folder.empty()) {
+    blueprint.sources = adapters;
+    blueprint.sources.push_back(blueprint.checkpoint);
+  }
+  if (options.quantize) quantize_lazily(blueprint.checkpoint, *options.quantize);
+  trace_into(blueprint, adapters, options.context);
+
+  const size_t room = room_for_pool(blueprint.checkpoint);
+  if (options.context == 0) {
+    const size_t fits = fitting_context(blueprint, options.cache_bytes > 0 ? options.cache_bytes : room);
+    if (fits < blueprint.model.context) trace_into(blueprint, adapters, fits);  // RoPE may depend on the context
+  } else if (options.context > blueprint.model.trained_context) {
+    warn("the context of {} tokens is longer than the {} that the model was trained for; answers may get worse there",
+         options.context, blueprint.model.trained_context);
+  }
+  blueprint.sequence_bytes = sequence_bytes(blueprint.plan, blueprint.model.context, options.step_tokens);
+  blueprint.pool_bytes = choose_pool_bytes(options, blueprint.sequence_bytes, room);
+  if (blueprint.pool_bytes > room) {
+    warn("the pool may grow to {}, and only about {} is free for it; lower -c or --cache-mem",
+         byte_size(blueprint.pool_bytes), byte_size(room));
+  }
+  return blueprint;
+}
+
+EngineParts load(const Blueprint& blueprint, std::shared_ptr<const Tokenizer> tokenizer) {
+  const ModelOptions& options = blueprint.options;
+  EngineParts parts{
+      .plan = blueprint.plan,
+      .limits = {.tokens = options.step_tokens,
+                 .outputs = std::min(options.step_tokens, std::max(options.most_sequences, kLeastOutputs)),
+                 .context = blueprint.model.context},
+      .vocabulary_size = blueprint.model.vocabulary_size,
+      .gives_logits = !options.hidden,
+      .tokenizer = std::move(tokenizer),
+      .pool_bytes = blueprint.pool_bytes,
+      .most_sequences = options.most_sequences,
+      .cache_folder = options.cache_folder,
+      .cache_folder_bytes = options.cache_folder_bytes};
+  for (const AdapterFile& adapter : options.adapters) parts.strengths.push_back(adapter.strength);
+
+  std::future<std::string> identity;
+  if (!options.cache_folder.empty()) identity = std::async(std::launch::async, [&] { return identify(blueprint); });
+  parts.backend = options.device == Device::cpu
+                      ? make_cpu_backend(blueprint.model.graph, parts.plan, parts.limits, {.threads = options.threads})
+                      : make_reference_backend(blueprint.model.graph, parts.plan);
+  if (identity.valid()) parts.identity = identity.get();
+  return parts;
+}
+
+}  // namespace lamina

@@ -1,0 +1,67 @@
+#include "engine/measure.h"
+
+#include <algorithm>
+#include <chrono>
+#include <random>
+
+#include "base/byte_size.h"
+#include "base/error.h"
+#include "memory/footprint.h"
+#include "memory/sequence.h"
+
+namespace lamina {
+namespace {
+
+// Takes all streams to position `end` in steps that are as full as can be, and wants the last token's output of each.
+void run_to(const EngineParts& parts, Pool& pool, std::span<Sequence> streams, size_t end) {
+  std::vector<Run> runs;
+  while (streams.back().position < end) {
+    runs.clear();
+    size_t tokens = parts.limits.tokens;
+    for (Sequence& stream : streams) {
+      const size_t count = std::min(tokens, end - stream.position);
+      if (count == 0 || runs.size() == parts.limits.outputs) continue;
+      runs.push_back(stream.prepare(parts.plan, pool, count, stream.position + count == end ? 1 : 0));
+      stream.position += count;
+      tokens -= count;
+    }
+    parts.backend->run(runs);
+    for (Sequence& stream : streams) stream.release_unreachable(parts.plan);
+  }
+}
+
+}  // namespace
+
+Timing measure(const EngineParts& parts, const Workload& workload) {
+  const size_t context = parts.limits.context;
+  const size_t length = workload.depth + workload.prompt + workload.generate;
+  if (std::max({workload.depth, workload.prompt, workload.generate, length}) > context) {
+    fail("the work has {} tokens and the context holds {}; shorten it or raise -c", length, context);
+  }
+  const size_t bytes = sequence_bytes(parts.plan, length, parts.limits.tokens);
+  if (workload.streams == 0) fail("measuring needs at least one stream");
+  if (bytes > parts.pool_bytes / workload.streams) {
+    fail("{} streams need {} each and the pool has {}; use fewer or raise --cache-mem", workload.streams,
+         byte_size(bytes), byte_size(parts.pool_bytes));
+  }
+
+  Pool pool(*parts.backend, parts.pool_bytes, [] { return false; });
+  std::vector<Sequence> streams(workload.streams);
+  std::minstd_rand random;
+  for (Sequence& stream : streams) {
+    stream.salt.strengths = parts.strengths;
+    while (stream.tokens.size() < length) stream.tokens.push_back(static_cast<Token>(random() % parts.vocabulary_size));
+  }
+
+  using Clock = std::chrono::steady_clock;
+  using Seconds = std::chrono::duration<double>;
+  run_to(parts, pool, streams, workload.depth);
+  const Clock::time_point start = Clock::now();
+  run_to(parts, pool, streams, workload.depth + workload.prompt);
+  const Clock::time_point prompt_read = Clock::now();
+  for (size_t end = length - workload.generate + 1; end <= length; ++end) run_to(parts, pool, streams, end);
+  return {.prompt_seconds = Seconds(prompt_read - start).count(),
+          .generate_seconds = Seconds(Clock::now() - prompt_read).count()};
+}
+
+}  // namespace lamina

@@ -1,0 +1,241 @@
+#include "engine/scheduler.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "memory/footprint.h"
+
+namespace lamina {
+namespace {
+
+// While anyone waits for the next token of a reply, prompts get only this fraction of a step.
+constexpr size_t kPromptShareDivisor = 4;
+
+std::optional<DiskCache> open_disk_cache(const EngineParts& parts) {
+  if (parts.cache_folder.empty()) return std::nullopt;
+  return DiskCache(parts.plan, parts.identity + '\0' + parts.backend->arithmetic(),
+                   SlabFolder(parts.cache_folder, parts.cache_folder_bytes));
+}
+
+}  // namespace
+
+Scheduler::Scheduler(EngineParts parts)
+    : parts_(std::move(parts)),
+      longest_(longest_sequence(parts_.plan, parts_.pool_bytes, parts_.limits.tokens, parts_.limits.context)),
+      most_running_(std::min({parts_.most_sequences, parts_.limits.tokens, parts_.limits.outputs})),
+      memory_(*parts_.backend, parts_.plan, parts_.pool_bytes, parts_.limits.tokens, open_disk_cache(parts_)) {}
+
+Scheduler::~Scheduler() {
+  take_news();
+  for (Tasks* tasks : {&running_, &waiting_}) {
+    while (!tasks->empty()) finish(*tasks, tasks->begin(), Reason::cancelled);
+  }
+}
+
+JobHandle Scheduler::submit(Job job, std::function<void()> on_event) {
+  const auto* generate = std::get_if<GenerateJob>(&job);
+  const size_t choices = generate != nullptr ? generate->choices : 1;
+  const Admission admission{parts_, longest_, ++jobs_,
+                            std::make_shared<Channel>(choices, doorbell_, std::move(on_event))};
+  auto tasks = std::visit([&](auto& kind) { return make_tasks(std::move(kind), admission); }, job);
+  {
+    const std::lock_guard lock(mutex_);
+    arrived_.insert(arrived_.end(), std::move_iterator(tasks.begin()), std::move_iterator(tasks.end()));
+  }
+  doorbell_->ring();
+  return JobHandle(admission.channel);
+}
+
+Statistics Scheduler::statistics() const {
+  const std::lock_guard lock(mutex_);
+  Statistics statistics = published_;
+  statistics.waiting_sequences += arrived_.size();
+  return statistics;
+}
+
+bool Scheduler::step() {
+  if (doorbell_->answer()) take_news();
+  while (memory_.is_overcommitted()) {
+    const auto stalled = find_stalled();
+    pause(stalled != running_.end() ? stalled : std::prev(running_.end()));
+  }
+  admit();
+  const size_t admitted = running_.size();
+  prepare_runs();
+  const bool has_worked = !runs_.empty() || running_.size() < admitted;
+  if (!runs_.empty()) {
+    std::optional<Outputs> outputs;
+    try {
+      outputs = parts_.backend->run(runs_);
+    } catch (const std::exception& error) {
+      for (const Tasks::iterator task : runners_) finish_failed(running_, task, error);
+    }
+    if (outputs) deliver(*outputs);
+  }
+  publish();
+  return has_worked;
+}
+
+void Scheduler::take_news() {
+  std::unique_lock lock(mutex_);
+  std::vector<std::unique_ptr<Task>> arrived = std::exchange(arrived_, {});
+  published_.waiting_sequences += arrived.size();
+  lock.unlock();
+  for (std::unique_ptr<Task>& task : arrived) {
+    task->on_queued();
+    waiting_.emplace(arrivals_++, std::move(task));
+  }
+  for (Tasks* tasks : {&running_, &waiting_}) {
+    for (auto next = tasks->begin(); next != tasks->end();) {
+      const auto task = next++;
+      if (task->second->channel().is_cancelled()) finish(*tasks, task, Reason::cancelled);
+    }
+  }
+}
+
+void Scheduler::admit() {
+  size_t followers = 0;  // each keeps its place while a running task computes its opening
+  for (auto next = waiting_.begin(); next != waiting_.end();) {
+    const auto task = next++;
+    if (task->second->channel().is_full()) continue;
+    if (running_.size() + followers >= most_running_) {
+      const auto stalled = find_stalled();
+      if (stalled == running_.end()) return;
+      pause(stalled);
+    }
+    if (has_leader(*task->second)) {
+      ++followers;
+      continue;
+    }
+    try {
+      if (!make_room_for(*task->second)) return;
+      task->second->on_opened();
+      running_.insert(waiting_.extract(task));
+    } catch (const std::exception& error) {
+      finish_failed(waiting_, task, error);
+    }
+  }
+}
+
+bool Scheduler::has_leader(const Task& task) {
+  return std::any_of(running_.begin(), running_.end(), [&](const auto& other) {
+    return !other.second->channel().is_full() && memory_.will_share(other.second->sequence, task.sequence);
+  });
+}
+
+bool Scheduler::make_room_for(Task& task) {
+  while (!memory_.open(task.sequence, task.boundaries)) {
+    const auto stalled = find_stalled();
+    if (stalled == running_.end()) return false;
+    pause(stalled);
+  }
+  return true;
+}
+
+// A task whose reader has fallen behind keeps its place only until another needs it.
+Scheduler::Tasks::iterator Scheduler::find_stalled() {
+  return std::find_if(running_.begin(), running_.end(),
+                      [](const auto& task) { return task.second->channel().is_full(); });
+}
+
+void Scheduler::pause(Tasks::iterator task) {
+  ++statistics_.pauses;
+  requeue(task);
+}
+
+void Scheduler::requeue(Tasks::iterator task) {
+  memory_.close(task->second->sequence);
+  task->second->on_queued();
+  waiting_.insert(running_.extract(task));
+}
+
+// The shortest first, so that what they leave of their share goes to the others.
+std::vector<Scheduler::Tasks::iterator> Scheduler::runnable() {
+  std::vector<Tasks::iterator> tasks;
+  for (auto task = running_.begin(); task != running_.end(); ++task) {
+    if (!task->second->channel().is_full()) tasks.push_back(task);
+  }
+  std::stable_sort(tasks.begin(), tasks.end(), [&](Tasks::iterator a, Tasks::iterator b) {
+    return memory_.longest_run(a->second->sequence) < memory_.longest_run(b->second->sequence);
+  });
+  return tasks;
+}
+
+void Scheduler::prepare_runs() {
+  runs_.clear();
+  runners_.clear();
+  const std::vector<Tasks::iterator> tasks = runnable();
+  const bool has_replies =
+      std::any_of(tasks.begin(), tasks.end(), [](auto task) { return task->second->is_replying(); });
+  size_t tokens = parts_.limits.tokens;
+  if (has_replies) tokens = std::min(tokens, tasks.size() + tokens / kPromptShareDivisor);
+  size_t rows = parts_.limits.outputs;
+
+  // Each gets an even share of what is left, which is at least one token and one row.
+  size_t left = tasks.size();
+  for (const Tasks::iterator task : tasks) {
+    Sequence& sequence = task->second->sequence;
+    const size_t silent = task->second->first_output() - sequence.position;
+    const size_t count = std::min({memory_.longest_run(sequence), tokens / left, silent + rows / left});
+    const size_t outputs = count - std::min(count, silent);
+    --left;
+    try {
+      runs_.push_back(memory_.prepare(sequence, count, outputs));
+      runners_.push_back(task);
+      tokens -= count;
+      rows -= outputs;
+    } catch (const std::exception& error) {
+      finish_failed(running_, task, error);
+    }
+  }
+}
+
+void Scheduler::deliver(Outputs outputs) {
+  ++statistics_.steps;
+  for (size_t index = 0; index < runs_.size(); ++index) {
+    const Tasks::iterator task = runners_[index];
+    const size_t count = runs_[index].tokens.size();
+    statistics_.computed_tokens += count;
+    outputs.rows = runs_[index].outputs;
+    try {
+      memory_.advance(task->second->sequence, count);
+      task->second->on_computed(count);
+      switch (task->second->take(outputs)) {
+        case Task::Next::go_on: break;
+        case Task::Next::requeue: requeue(task); break;
+        case Task::Next::stop: finish(running_, task, Reason::stop); break;
+        case Task::Next::length: finish(running_, task, Reason::length); break;
+      }
+    } catch (const std::exception& error) {
+      finish_failed(running_, task, error);
+    }
+    outputs.data += outputs.rows * outputs.stride;
+  }
+}
+
+void Scheduler::finish(Tasks& from, Tasks::iterator task, Reason reason, std::string error) {
+  event::Finished finished = task->second->summary(reason, std::move(error));
+  memory_.close(task->second->sequence);
+  const Tasks::node_type ended = from.extract(task);
+  statistics_.prompt_tokens += finished.prompt_tokens;
+  statistics_.cached_tokens += finished.cached_tokens;
+  statistics_.generated_tokens += finished.generated_tokens;
+  publish();  // whoever hears of the end finds it in the statistics, and its work on the disk
+  ended.mapped()->channel().send(std::move(finished));
+}
+
+void Scheduler::finish_failed(Tasks& from, Tasks::iterator task, const std::exception& error) {
+  memory_.discard(task->second->sequence);
+  const bool is_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+  finish(from, task, Reason::error, is_memory ? "the system is out of memory; lower -c or --cache-mem" : error.what());
+}
+
+void Scheduler::publish() {
+  statistics_.running_sequences = running_.size();
+  statistics_.waiting_sequences = waiting_.size();
+  statistics_.used_bytes = memory_.used_bytes();
+  const std::lock_guard lock(mutex_);
+  published_ = statistics_;
+}
+
+}  // namespace lamina

@@ -1,0 +1,128 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "engine/tasks/context_shift.h"
+#include "engine/tasks/stop_filter.h"
+#include "engine/tasks/task.h"
+#include "text/tokenizer/text_stream.h"
+
+namespace lamina {
+namespace {
+
+// One choice of a GenerateJob. Choices are sequences like any others, and share their prompt through the cache.
+class Reply final : public Task {
+ public:
+  Reply(std::shared_ptr<const GenerateJob> job, size_t choice, const Admission& admission)
+      : Task(admission.channel, choice),
+        job_(std::move(job)),
+        longest_(admission.longest),
+        tokenizer_(admission.parts.tokenizer.get()),
+        sampler_(job_->sampling, choice),
+        stop_filter_(job_->stop),
+        dropped_(job_->shift ? tokens_to_drop(*job_->shift, job_->prompt.size(), longest_) : 0) {
+    if (tokenizer_ != nullptr) text_.emplace(*tokenizer_, job_->starts_text);
+    const auto tail = job_->prompt.begin() + (dropped_ > 0 ? job_->shift->keep : 0);
+    sequence.tokens.assign(job_->prompt.begin(), tail);
+    sequence.tokens.insert(sequence.tokens.end(), tail + dropped_, job_->prompt.end());
+    sequence.salt = {.strengths = admission.strengths(job_->strengths),
+                     .owner = job_->reuse ? 0 : admission.job_number};
+    sequence.cached = job_->reuse || job_->choices > 1;
+    counts().prompt_tokens = sequence.tokens.size();
+  }
+
+  void on_queued() override {
+    if (job_->shift && sequence.tokens.size() >= longest_) shift();
+    if (dropped_ > announced_) {
+      channel().send(event::Shifted{.choice = counts().choice, .kept = job_->shift->keep, .dropped = dropped_});
+      announced_ = dropped_;
+    }
+    boundaries.clear();
+    for (const size_t boundary : job_->boundaries) {
+      if (dropped_ == 0 || boundary <= job_->shift->keep) {
+        boundaries.push_back(boundary);
+      } else if (boundary > job_->shift->keep + dropped_) {
+        boundaries.push_back(boundary - dropped_);
+      }
+    }
+  }
+
+  size_t first_output() const override { return sequence.tokens.size() - (job_->max_tokens > 0 ? 1 : 0); }
+
+  Next take(const Outputs& outputs) override {
+    if (outputs.rows == 0) return sequence.pending() == 0 ? Next::length : Next::go_on;
+
+    const Token token = sampler_.pick(outputs[0], sequence.tokens);
+    sequence.tokens.push_back(token);
+    const bool is_end = tokenizer_ != nullptr && !job_->ignore_eos && tokenizer_->ends_generation(token);
+    const bool is_full = sequence.tokens.size() >= longest_;
+    const bool is_last = ++counts().generated_tokens == job_->max_tokens || (is_full && !job_->shift);
+
+    std::string text = text_ && !is_end ? stop_filter_.push(text_->push(token)) : "";
+    if (text_ && (is_end || is_last)) {
+      text += stop_filter_.push(text_->finish());
+      text += stop_filter_.finish();
+    }
+    channel().send(event::Generated{.choice = counts().choice, .token = token, .text = std::move(text)});
+
+    if (is_end || stop_filter_.has_stopped()) return Next::stop;
+    if (is_last) return Next::length;
+    return is_full ? Next::requeue : Next::go_on;
+  }
+
+ private:
+  void shift() {
+    const size_t dropped = tokens_to_drop(*job_->shift, sequence.tokens.size() + dropped_, longest_);
+    const auto tail = sequence.tokens.begin() + job_->shift->keep;
+    sequence.tokens.erase(tail, tail + (dropped - dropped_));
+    dropped_ = dropped;
+  }
+
+  std::shared_ptr<const GenerateJob> job_;
+  size_t longest_;
+  const Tokenizer* tokenizer_;
+  Sampler sampler_;
+  std::optional<TextStream> text_;
+  StopFilter stop_filter_;
+  size_t dropped_;
+  size_t announced_ = 0;
+};
+
+void check(const GenerateJob& job, const Admission& admission) {
+  if (!admission.parts.gives_logits) fail("cannot generate from hidden states; leave out --hidden");
+  if (job.choices == 0 || job.choices > kMostChoices)
+    fail("ask for 1 to {} choices, not {}", kMostChoices, job.choices);
+  if (!job.stop.empty() && !admission.parts.tokenizer) fail("stop strings need a model with a tokenizer");
+  job.sampling.validate();
+  admission.check_tokens(job.prompt);
+  if (!job.shift) {
+    admission.check_length(job.prompt.size(), job.max_tokens > 0 ? 1 : 0);
+    return;
+  }
+  const size_t least_room = std::max<size_t>(admission.longest / 4, 2);
+  if (admission.longest < least_room || job.shift->keep > admission.longest - least_room) {
+    fail("an opening of {} tokens leaves too little of a context of {} to shift; shorten it or raise -c",
+         job.shift->keep, admission.longest);
+  }
+}
+
+}  // namespace
+
+std::vector<std::unique_ptr<Task>> make_tasks(GenerateJob job, const Admission& admission) {
+  check(job, admission);
+  job.boundaries.push_back(job.prompt.size() - 1);  // another reply to this prompt runs the last token for its logits
+  if (job.shift) {
+    job.boundaries.push_back(job.shift->keep);
+    std::sort(job.shift->turns.begin(), job.shift->turns.end());
+  }
+  std::sort(job.boundaries.begin(), job.boundaries.end());
+
+  const auto shared = std::make_shared<const GenerateJob>(std::move(job));
+  std::vector<std::unique_ptr<Task>> tasks;
+  tasks.reserve(shared->choices);
+  for (size_t choice = 0; choice < shared->choices; ++choice) {
+    tasks.push_back(std::make_unique<Reply>(shared, choice, admission));
+  }
+  return tasks;
+}
+
+}  // namespace lamina

@@ -1,0 +1,43 @@
+#include "engine/tasks/stop_filter.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "engine/jobs.h"
+
+namespace lamina {
+
+StopFilter::StopFilter(std::span<const std::string> stops) : stops_(stops) {
+  if (stops.size() > kMostStopStrings)
+    fail("{} stop strings are more than the limit of {}", stops.size(), kMostStopStrings);
+  for (const std::string& stop : stops) {
+    if (stop.empty() || stop.size() > kLongestStopString) {
+      fail("a stop string has 1 to {} bytes, not {}", kLongestStopString, stop.size());
+    }
+    // The text is cut where a stop string starts, which must not be within a character.
+    if ((stop.front() & 0xC0) == 0x80) fail("the stop string {} is not UTF-8", quote(stop));
+  }
+}
+
+bool StopFilter::starts_a_stop(std::string_view text) const {
+  return std::any_of(stops_.begin(), stops_.end(), [&](const std::string& stop) { return stop.starts_with(text); });
+}
+
+std::string StopFilter::push(std::string_view text) {
+  if (has_stopped_) return "";
+  held_ += text;
+  size_t cut = std::string::npos;
+  for (const std::string& stop : stops_) cut = std::min(cut, held_.find(stop));
+  if (cut != std::string::npos) {
+    has_stopped_ = true;
+    return std::exchange(held_, "").substr(0, cut);
+  }
+  cut = 0;
+  while (cut < held_.size() && !starts_a_stop(std::string_view(held_).substr(cut))) ++cut;
+  return std::exchange(held_, held_.substr(cut)).substr(0, cut);
+}
+
+std::string StopFilter::finish() { return std::exchange(held_, ""); }
+
+}  // namespace lamina

@@ -1,0 +1,72 @@
+#include "engine/tasks/task.h"
+
+#include <cmath>
+
+#include "base/byte_size.h"
+#include "base/error.h"
+#include "memory/footprint.h"
+
+namespace lamina {
+
+void Task::on_opened() {
+  if (started_) return;
+  started_ = Clock::now();
+  counts_.cached_tokens = sequence.position;
+}
+
+void Task::on_computed(size_t tokens) {
+  counts_.computed_tokens += tokens;
+  if (prompt_read_) return;
+  if (sequence.pending() == 0) {
+    prompt_read_ = Clock::now();
+  } else {
+    channel_->send(event::Progress{.done = sequence.position, .total = sequence.tokens.size()});
+  }
+}
+
+event::Finished Task::summary(Reason reason, std::string error) const {
+  using Seconds = std::chrono::duration<double>;
+  const Clock::time_point now = Clock::now();
+  event::Finished finished = counts_;
+  finished.reason = reason;
+  finished.error = std::move(error);
+  finished.waiting_seconds = Seconds(started_.value_or(now) - submitted_).count();
+  finished.prompt_seconds = Seconds(prompt_read_.value_or(now) - started_.value_or(now)).count();
+  finished.generate_seconds = Seconds(now - prompt_read_.value_or(now)).count();
+  return finished;
+}
+
+void Admission::check_tokens(std::span<const Token> tokens) const {
+  if (tokens.empty()) fail("the prompt is empty; give at least one token");
+  for (const Token token : tokens) {
+    if (token < 0 || static_cast<size_t>(token) >= parts.vocabulary_size) {
+      fail("token {} is outside the model's vocabulary of {}", token, parts.vocabulary_size);
+    }
+  }
+}
+
+void Admission::check_length(size_t prompt, size_t reply) const {
+  if (prompt + reply > parts.limits.context) {
+    fail("the prompt has {} tokens and the context holds {}{}; shorten it or raise -c", prompt, parts.limits.context,
+         prompt <= parts.limits.context ? ", which leaves none for a reply" : "");
+  }
+  if (prompt + reply > longest) {
+    fail("the prompt of {} tokens needs {} and the pool has {}, enough for {}; shorten it or raise --cache-mem", prompt,
+         byte_size(sequence_bytes(parts.plan, prompt + reply, parts.limits.tokens)), byte_size(parts.pool_bytes),
+         longest);
+  }
+}
+
+std::vector<float> Admission::strengths(const std::optional<std::vector<float>>& chosen) const {
+  std::vector<float> strengths = chosen.value_or(parts.strengths);
+  if (strengths.size() != parts.strengths.size()) {
+    fail("{} strengths for {} adapters; give one for each", strengths.size(), parts.strengths.size());
+  }
+  for (float& strength : strengths) {
+    if (!std::isfinite(strength)) fail("an adapter's strength must be a finite number, not {}", strength);
+    if (strength == 0) strength = 0;  // -0 is the same salt
+  }
+  return strengths;
+}
+
+}  // namespace lamina

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <chrono>
+
+#include "engine/channel.h"
+#include "engine/parts.h"
+#include "memory/sequence.h"
+
+namespace lamina {
+
+using Reason = event::Finished::Reason;
+
+// One sequence of a job. The scheduler decides when its tokens run; the task knows what to make of their outputs.
+class Task {
+ public:
+  enum class Next { go_on, requeue, stop, length };
+
+  virtual ~Task() = default;
+
+  Sequence sequence;
+  std::vector<size_t> boundaries;  // sorted
+
+  // Called, with the sequence closed, each time that it joins the queue.
+  virtual void on_queued() {}
+  // The position of the first token whose output is still wanted.
+  virtual size_t first_output() const = 0;
+  // The outputs of the last run, which the sequence has advanced over.
+  virtual Next take(const Outputs& outputs) = 0;
+
+  void on_opened();
+  void on_computed(size_t tokens);
+  event::Finished summary(Reason reason, std::string error) const;
+
+  Channel& channel() const { return *channel_; }
+  bool is_replying() const { return counts_.generated_tokens > 0 && sequence.pending() == 1; }
+
+ protected:
+  Task(std::shared_ptr<Channel> channel, size_t choice) : channel_(std::move(channel)), counts_{.choice = choice} {}
+
+  event::Finished& counts() { return counts_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::shared_ptr<Channel> channel_;
+  event::Finished counts_;
+  Clock::time_point submitted_ = Clock::now();
+  std::optional<Clock::time_point> started_;
+  std::optional<Clock::time_point> prompt_read_;
+};
+
+// What a job is checked against, and what its tasks are made with.
+struct Admission {
+  const EngineParts& parts;
+  size_t longest;  // the context, or less if the pool cannot hold that much
+  uint64_t job_number;
+  std::shared_ptr<Channel> channel;
+
+  // Each throws an Error for what cannot run.
+  void check_tokens(std::span<const Token> tokens) const;
+  void check_length(size_t prompt, size_t reply) const;
+  std::vector<float> strengths(const std::optional<std::vector<float>>& chosen) const;
+};
+
+std::vector<std::unique_ptr<Task>> make_tasks(GenerateJob job, const Admission& admission);
+std::vector<std::unique_ptr<Task>> make_tasks(EvaluateJob job, const Admission& admission);
+
+}  // namespace lamina

@@ -1,0 +1,142 @@
+#include "memory/memory.h"
+
+#include <algorithm>
+
+#include "memory/footprint.h"
+
+namespace lamina {
+namespace {
+
+// A step reads all weights, which takes about as long as computing this many tokens. Replaying fewer is cheaper than
+// cutting a step or waiting for one.
+constexpr size_t kTokensWorthAStep = 8;
+
+// Far from the end of a prompt, marks keep a distance of a 32nd of what follows, up to this: a long chat of short
+// messages is read in steps of a good size.
+constexpr size_t kWidestGap = 64;
+
+// Between boundaries, snapshots are at least this far apart, and further while much of the prompt is still to come.
+constexpr size_t kSnapshotInterval = 256;
+
+size_t last_mark(const Sequence& sequence, size_t position) { return *std::prev(sequence.marks.upper_bound(position)); }
+
+// Returns the mark that serves `position`: a new one, unless there is one less than `gap` before it.
+size_t mark(Sequence& sequence, size_t position, size_t gap) {
+  const size_t last = last_mark(sequence, position);
+  return position - last < gap ? last : *sequence.marks.insert(position).first;
+}
+
+}  // namespace
+
+Memory::Memory(Backend& backend, const MemoryPlan& plan, size_t budget, size_t step_tokens,
+               std::optional<DiskCache> disk)
+    : plan_(plan),
+      step_tokens_(step_tokens),
+      pool_(backend, budget, [this] { return tree_.evict(); }),
+      tree_(plan),
+      disk_(std::move(disk)) {}
+
+bool Memory::uses_cache(const Sequence& sequence) const {
+  return sequence.cached && (!plan_.groups.empty() || plan_.state_bytes > 0);
+}
+
+bool Memory::uses_disk(const Sequence& sequence) const {
+  return disk_ && uses_cache(sequence) && sequence.salt.owner == 0;
+}
+
+bool Memory::open(Sequence& sequence, std::span<const size_t> boundaries) {
+  const size_t limit = sequence.tokens.size() - 1;
+  for (size_t disk_limit = limit;;) {
+    open_.push_back(&sequence);
+    sequence.pages.resize(plan_.groups.size());
+    const size_t known = uses_cache(sequence) ? tree_.enter(sequence, limit) : 0;
+    if (is_overcommitted()) {
+      discard(sequence);
+      return false;
+    }
+    const size_t stored = uses_disk(sequence) ? disk_->furthest(sequence, disk_limit) : 0;
+    if (stored > sequence.position) {
+      if (!disk_->load(sequence, stored, pool_)) {
+        discard(sequence);
+        disk_limit = stored - 1;
+        continue;
+      }
+      remember(sequence, stored);
+    }
+    if (uses_cache(sequence)) place_marks(sequence, boundaries, known);
+    return true;
+  }
+}
+
+void Memory::place_marks(Sequence& sequence, std::span<const size_t> boundaries, size_t known) const {
+  std::vector<size_t> wanted(boundaries.begin(), boundaries.end());
+  wanted.insert(std::upper_bound(wanted.begin(), wanted.end(), known), known);  // where it leaves the tree
+  const size_t least_gap = plan_.state_bytes > 0 ? kTokensWorthAStep : 1;
+  sequence.marks = {sequence.position};
+  for (const size_t position : wanted) {
+    if (position <= sequence.position || position >= sequence.tokens.size()) continue;
+    mark(sequence, position, std::clamp((sequence.tokens.size() - position) / 32, least_gap, kWidestGap));
+  }
+}
+
+bool Memory::will_share(Sequence& leader, const Sequence& follower) const {
+  const size_t next = leader.position;
+  const size_t limit = std::min(leader.tokens.size(), follower.tokens.size() - 1);
+  if (!uses_cache(leader) || !uses_cache(follower) || next >= limit) return false;
+  if (leader.tokens[next] != follower.tokens[next] || leader.salt != follower.salt) return false;
+  const auto start = leader.tokens.begin();
+  const size_t shared = std::mismatch(start, start + limit, follower.tokens.begin()).first - start;
+  return shared > next && mark(leader, shared, kTokensWorthAStep) > next;
+}
+
+bool Memory::is_overcommitted() const {
+  size_t bytes = 0;
+  for (const Sequence* sequence : open_) {
+    bytes += sequence_bytes(plan_, sequence->tokens.size(), std::min(sequence->pending(), step_tokens_));
+  }
+  return bytes - tree_.shared_pages() * lasting_page_bytes(plan_) > pool_.budget();
+}
+
+size_t Memory::longest_run(const Sequence& sequence) const {
+  const auto next = sequence.marks.upper_bound(sequence.position);
+  return plan_.state_bytes > 0 && next != sequence.marks.end() ? *next - sequence.position : sequence.pending();
+}
+
+Run Memory::prepare(Sequence& sequence, size_t count, size_t outputs) {
+  return sequence.prepare(plan_, pool_, count, outputs);
+}
+
+void Memory::advance(Sequence& sequence, size_t count) {
+  const size_t start = sequence.position;
+  sequence.position += count;
+  if (uses_cache(sequence)) {
+    mark(sequence, sequence.position, std::max(kSnapshotInterval, sequence.pending() / 2));
+    // Pages that left the reach during the run are still here, so a mark within it needs no cut.
+    const auto end = sequence.marks.upper_bound(sequence.position);
+    for (auto passed = sequence.marks.upper_bound(start); passed != end; ++passed) remember(sequence, *passed);
+    tree_.record(sequence, round_down(sequence.position, kPageTokens));
+  }
+  sequence.release_unreachable(plan_);
+}
+
+void Memory::remember(Sequence& sequence, size_t position) {
+  tree_.record(sequence, position);
+  tree_.take_snapshot(sequence);
+  if (uses_disk(sequence)) disk_->save(sequence, position);
+}
+
+void Memory::close(Sequence& sequence) {
+  if (sequence.node != nullptr && sequence.position > 0) remember(sequence, sequence.position);
+  discard(sequence);
+}
+
+void Memory::discard(Sequence& sequence) {
+  if (sequence.node != nullptr) tree_.leave(sequence);
+  std::erase(open_, &sequence);
+  sequence.position = 0;
+  sequence.pages.clear();
+  sequence.state.reset();
+  sequence.marks.clear();
+}
+
+}  // namespace lamina

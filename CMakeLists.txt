@@ -19,6 +19,16 @@ lamina_component(text/chat USES text/jinja text/tokenizer PRIVATE nlohmann_json:
 lamina_component(graph USES formats)
 lamina_component(layers USES graph)
 lamina_component(models USES layers)
+include(cmake/architectures.cmake)
 lamina_component(backends USES graph)
+include(cmake/kernels.cmake)
 lamina_component(memory USES backends PRIVATE PkgConfig::xxhash)
-lamina_component(engine USES memory models text/tokenizer PRIVATE PkgConfig::xxhash)
+lamina_component(engine USES memory models text/tokenizer PRIVATE Threads::Threads)
+lamina_component(cli USES engine text/chat formats/hub
+                 PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::edit PkgConfig::utf8proc)
+target_compile_definitions(lamina_cli PRIVATE LAMINA_VERSION="${PROJECT_VERSION}")
+set_target_properties(lamina_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)  # many small files
+set_source_files_properties(src/cli/flags/parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # CLI11 is slow
+
+add_executable(lamina $<TARGET_OBJECTS:lamina_cli>)
+target_link_libraries(lamina PRIVATE lamina_cli)

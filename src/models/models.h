@@ -14,6 +14,7 @@ struct TracedModel {
   size_t vocabulary_size = 0;
   size_t context = 0;          // the longest sequence that the graph is made for
   size_t trained_context = 0;  // the model's own
+  std::vector<std::string> unused_tensors;
 };
 
 // Runs the function of the checkpoint's architecture. A `context` of 0 means the model's own. Errors name the file.

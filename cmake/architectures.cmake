@@ -1,0 +1,16 @@
+# A model's file is its registration: each `void name(Model& m)` in src/models becomes an architecture.
+file(GLOB model_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/models/*.cpp)
+set(entries "")
+foreach(model_file IN LISTS model_files)
+  file(STRINGS ${model_file} definitions REGEX "^void [a-z0-9_]+\\(Model& m\\) {")
+  foreach(definition IN LISTS definitions)
+    if(definition MATCHES "^void ([a-z0-9_]+)\\(Model&")
+      string(APPEND entries "LAMINA_ARCHITECTURE(${CMAKE_MATCH_1})\n")
+    endif()
+  endforeach()
+endforeach()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${model_files})
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/architectures.inc CONTENT "${entries}")
+
+target_include_directories(lamina_models PRIVATE ${PROJECT_BINARY_DIR}/generated)
+set_target_properties(lamina_models PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 32)

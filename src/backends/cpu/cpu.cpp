@@ -1,0 +1,106 @@
+#include "backends/cpu/cpu.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "backends/cpu/instruction_set.h"
+#include "backends/cpu/stages/stage.h"
+#include "backends/host_slab.h"
+#include "base/arithmetic.h"
+#include "base/cores.h"
+#include "base/error.h"
+
+namespace lamina::cpu {
+namespace {
+
+// Raise it with any change to a result's bits or to the layout of a slab: caches on disk depend on both.
+constexpr int kArithmeticVersion = 1;
+
+std::unique_ptr<Stage> compile(const Phase& phase, const Compilation& compilation) {
+  if (phase.kind == Phase::Kind::rows) return make_row_stage(phase, compilation);
+  if (phase.kind == Phase::Kind::products) return make_product_stage(phase, compilation);
+  const NodeId id = phase.bundles.front().front();
+  return std::visit(
+      [&](const auto& op) -> std::unique_ptr<Stage> {
+        if constexpr (requires { make_stage(op, id, compilation); }) return make_stage(op, id, compilation);
+        throw std::logic_error("an op without a stage was scheduled as one");
+      },
+      compilation.graph[id].op);
+}
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(const Graph& graph, const std::vector<Phase>& phases, const MemoryPlan& plan, StepLimits limits,
+             const CpuOptions& options)
+      : instruction_set_(choose_instruction_set(options.instruction_set)),
+        limits_(limits),
+        pool_(options.threads != 0 ? options.threads : usable_cores()),
+        buffers_(graph, phases, limits, instruction_set_.kernels),
+        weights_(instruction_set_.kernels),
+        output_(buffers_.place(graph.output)),
+        output_width_(graph[graph.output].width) {
+    const Compilation compilation{graph, plan, limits, pool_.size(), instruction_set_.kernels, buffers_, weights_};
+    for (const Phase& phase : phases) stages_.push_back(compile(phase, compilation));
+    allocate_scratch();
+    weights_.load(pool_);
+  }
+
+  std::unique_ptr<Slab> allocate(size_t bytes) override { return std::make_unique<HostSlab>(bytes); }
+
+  Outputs run(std::span<const Run> runs) override {
+    step_.assign(runs);
+    const size_t outputs = step_.rows(Rows::outputs).size();
+    if (step_.rows(Rows::tokens).size() > limits_.tokens || outputs > limits_.outputs) {
+      throw std::logic_error("a step is larger than the limits that the back end was made for");
+    }
+    const Workshop workshop{step_, pool_, common_scratch_.data(), thread_scratch_.data(),
+                            thread_scratch_.size() / pool_.size()};
+    for (const auto& stage : stages_) stage->run(workshop);
+    return {output_.shared, outputs, output_width_, output_.stride};
+  }
+
+  std::string describe() const override {
+    return fmt::format("CPU, {}, {} thread{}", instruction_set_.name, pool_.size(), pool_.size() == 1 ? "" : "s");
+  }
+
+  std::string arithmetic() const override { return fmt::format("cpu {}", kArithmeticVersion); }
+  size_t weight_bytes() const override { return weights_.bytes(); }
+  size_t working_bytes() const override {
+    return buffers_.shared_bytes() + common_scratch_.size() + thread_scratch_.size();
+  }
+
+ private:
+  void allocate_scratch() {
+    ScratchSizes most{buffers_.local_bytes(), 0};
+    for (const auto& stage : stages_) {
+      const ScratchSizes sizes = stage->scratch_sizes();
+      most = {std::max(most.per_thread, sizes.per_thread), std::max(most.common, sizes.common)};
+    }
+    thread_scratch_ = Region(round_up(most.per_thread, kSlabGranule) * pool_.size(), Region::Pages::small);
+    common_scratch_ = Region(most.common, Region::Pages::small);
+  }
+
+  InstructionSet instruction_set_;
+  StepLimits limits_;
+  ThreadPool pool_;
+  Buffers buffers_;
+  Weights weights_;
+  Place output_;
+  size_t output_width_;
+  std::vector<std::unique_ptr<Stage>> stages_;
+  Region thread_scratch_;
+  Region common_scratch_;
+  Step step_;
+};
+
+}  // namespace
+}  // namespace lamina::cpu
+
+namespace lamina {
+
+std::unique_ptr<Backend> make_cpu_backend(const Graph& graph, const MemoryPlan& plan, StepLimits limits,
+                                          const CpuOptions& options) {
+  return std::make_unique<cpu::CpuBackend>(graph, cpu::schedule(graph), plan, limits, options);
+}
+
+}  // namespace lamina

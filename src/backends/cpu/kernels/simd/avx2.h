@@ -1,0 +1,43 @@
+#pragma once
+
+#include <immintrin.h>
+
+// AVX2 with FMA and F16C, with or without AVX-VNNI. See native.h.
+namespace lamina::cpu::LAMINA_ISA::native {
+
+inline constexpr size_t kRegisterLanes = 8;
+inline constexpr size_t kRegisters = 16;
+
+using Floats = float __attribute__((vector_size(32)));
+using Ints = int32_t __attribute__((vector_size(32)));
+
+LAMINA_INLINE Floats fused(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+
+LAMINA_INLINE __m128i load_half(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }
+LAMINA_INLINE Floats widen_halves(const uint16_t* from) { return _mm256_cvtph_ps(load_half(from)); }
+LAMINA_INLINE Ints widen_words(const uint16_t* from) { return Ints(_mm256_cvtepu16_epi32(load_half(from))); }
+LAMINA_INLINE Ints widen_bytes(const int8_t* from) { return Ints(_mm256_cvtepi8_epi32(_mm_loadu_si64(from))); }
+
+LAMINA_INLINE Ints dot_words(Ints a, Ints b) { return Ints(_mm256_madd_epi16(__m256i(a), __m256i(b))); }
+
+#if defined(__AVXVNNI__)
+inline constexpr bool kSplitSums = false;
+
+LAMINA_INLINE Ints dot_bytes(Ints sums, Ints unsigned_bytes, Ints signed_bytes) {
+  return Ints(_mm256_dpbusd_avx_epi32(__m256i(sums), __m256i(unsigned_bytes), __m256i(signed_bytes)));
+}
+#else
+inline constexpr bool kSplitSums = true;
+
+LAMINA_INLINE Ints dot_bytes(Ints sums, Ints unsigned_bytes, Ints signed_bytes) {
+  return Ints(_mm256_add_epi16(__m256i(sums), _mm256_maddubs_epi16(__m256i(unsigned_bytes), __m256i(signed_bytes))));
+}
+#endif
+
+// Makes the compiler finish `value` here. GCC would regroup a chain of integer sums into a tree, and spill it.
+LAMINA_INLINE Ints pinned(Ints value) {
+  asm("" : "+x"(value));
+  return value;
+}
+
+}  // namespace lamina::cpu::LAMINA_ISA::native

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <immintrin.h>
+
+// AVX-512 with VNNI. See native.h.
+namespace lamina::cpu::LAMINA_ISA::native {
+
+inline constexpr size_t kRegisterLanes = 16;
+inline constexpr size_t kRegisters = 32;
+inline constexpr bool kSplitSums = false;
+
+using Floats = float __attribute__((vector_size(64)));
+using Ints = int32_t __attribute__((vector_size(64)));
+
+LAMINA_INLINE Floats fused(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+
+// The masked forms are the same instructions; GCC 12 warns falsely about the plain ones.
+inline constexpr __mmask16 kAllLanes = 0xFFFF;
+
+LAMINA_INLINE __m256i load_half(const void* from) { return _mm256_loadu_si256(static_cast<const __m256i*>(from)); }
+LAMINA_INLINE Floats widen_halves(const uint16_t* from) { return _mm512_maskz_cvtph_ps(kAllLanes, load_half(from)); }
+LAMINA_INLINE Ints widen_words(const uint16_t* from) {
+  return Ints(_mm512_maskz_cvtepu16_epi32(kAllLanes, load_half(from)));
+}
+LAMINA_INLINE Ints widen_bytes(const int8_t* from) {
+  return Ints(_mm512_maskz_cvtepi8_epi32(kAllLanes, _mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+}
+
+LAMINA_INLINE Ints dot_words(Ints a, Ints b) { return Ints(_mm512_madd_epi16(__m512i(a), __m512i(b))); }
+
+LAMINA_INLINE Ints dot_bytes(Ints sums, Ints unsigned_bytes, Ints signed_bytes) {
+  return Ints(_mm512_dpbusd_epi32(__m512i(sums), __m512i(unsigned_bytes), __m512i(signed_bytes)));
+}
+
+LAMINA_INLINE Ints pinned(Ints value) { return value; }
+
+}  // namespace lamina::cpu::LAMINA_ISA::native

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// The few operations on one register that the compiler's vector types cannot express. Each instruction set gives:
+//
+//   kRegisterLanes, kRegisters
+//   fused(a, b, c)           a * b + c, rounded once
+//   widen_halves(p)          f16 to float
+//   widen_words(p)           uint16 to int32
+//   widen_bytes(p)           int8 to int32
+//   dot_words(a, b)          in each lane, two products of int16, added
+//   dot_bytes(sums, u, s)    in each lane, four products of uint8 and int8, added to `sums`
+//   kSplitSums               whether a lane of those sums is two int16, with two products each, and not one int32
+//
+// The build names the namespace, so that no function of one set can stand in for another's.
+#ifndef LAMINA_ISA
+#define LAMINA_ISA portable
+#endif
+
+#define LAMINA_INLINE [[gnu::always_inline]] inline
+#define LAMINA_UNROLL _Pragma("GCC unroll 64")
+
+#if defined(LAMINA_AVX512)
+#include "backends/cpu/kernels/simd/avx512.h"
+#elif defined(LAMINA_AVX2)
+#include "backends/cpu/kernels/simd/avx2.h"
+#else
+#include "backends/cpu/kernels/simd/portable.h"
+#endif

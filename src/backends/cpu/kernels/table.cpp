@@ -1,0 +1,7 @@
+#include "backends/cpu/kernels/table.h"
+
+namespace lamina::cpu::LAMINA_ISA {
+
+Kernels kernels() { return {product_kernels, attention_kernels(), row_kernels()}; }
+
+}  // namespace lamina::cpu::LAMINA_ISA

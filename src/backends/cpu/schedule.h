@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace lamina::cpu {
+
+// Nodes that run between two barriers. Grouping them is all the fusion that there is, and it changes no bits.
+struct Phase {
+  enum class Kind {
+    // Ops that need only their own row. A thread takes a row through all of them while it is in the cache, and then
+    // prepares the activations of the products that follow.
+    rows,
+    // Products that do not depend on each other. A bundle is some of equal width, and the element-wise ops that follow
+    // from them; a thread takes a tile through the whole bundle.
+    products,
+    // One op that shares out its own work.
+    whole,
+  };
+
+  Kind kind;
+  Rows rows;
+  std::vector<std::vector<NodeId>> bundles;  // one, unless these are products
+  std::vector<NodeId> prepares;              // in a phase of rows: the next phase's Linear nodes
+};
+
+// Constants are in no phase.
+std::vector<Phase> schedule(const Graph& graph);
+
+}  // namespace lamina::cpu

@@ -1,0 +1,87 @@
+#include "backends/cpu/self_test.h"
+
+#include <algorithm>
+#include <bit>
+#include <random>
+
+#include "graph/plan.h"
+
+namespace lamina::cpu {
+namespace {
+
+using enum StorageType;
+
+class Probe {
+ public:
+  void multiply(const ProductKernels& product, StorageType type) {
+    constexpr size_t kColumns = 256;
+    constexpr size_t kTokens = 15;  // a tile of every size
+    const size_t blocks = kColumns / product.block_columns;
+    std::vector<std::byte> panel(blocks * product.weight_block_bytes);
+    std::vector<std::byte> activations(kTokens * blocks * product.activation_block_bytes);
+    product.pack(stored(panel.size()).data(), bytes_for(type, kColumns), kLanes, panel.data());
+    for (size_t token = 0; token < kTokens; ++token) {
+      product.prepare(floats(kColumns).data(), kColumns, &activations[token * product.activation_block_bytes], kTokens);
+    }
+    std::vector<float> out(kTokens * kLanes);
+    product.multiply({panel.data(), activations.data(), 1, blocks, kTokens, out.data(), kLanes});
+    keep(out);
+  }
+
+  void attend(const AttentionKernels& attention, StorageType type) {
+    constexpr size_t kSize = 32;
+    const std::vector<std::byte> page = stored(kPageTokens * bytes_for(type, kSize));
+    const std::byte* pages = page.data();
+    const Shelf shelf{&pages, &pages, kSize};
+    std::vector<float> scores(kSegmentTokens);
+    std::vector<float> sums(kSize);
+    attention.cache(type).score(shelf, 0, kPageTokens, floats(kSize * kTileQueries).data(), 1, scores.data());
+    sums[0] = attention.soften(scores.data(), 3, 29, {5, 0.25F, 40}).total;
+    attention.cache(type).mix(shelf, 3, 29, scores.data(), 1, sums.data());
+    keep(sums);
+  }
+
+  void normalize(const RowKernels& rows) {
+    std::vector<float> row = floats(3 * kLanes);
+    rows.normalize({row.size() - 5, 1e-5F, true}, row.data(), row.data());
+    rows.activate(op::Activate::Function::gelu, row.data(), row.data(), row.size());
+    keep(row);
+  }
+
+  const std::vector<uint32_t>& bits() const { return bits_; }
+
+ private:
+  std::vector<float> floats(size_t count) {
+    std::vector<float> values(count);
+    for (float& value : values) value = static_cast<float>(random_() % 2001) / 500 - 2;
+    return values;
+  }
+
+  // Each pair of bytes has an exponent that is modest in every float format, so any type may read them.
+  std::vector<std::byte> stored(size_t count) {
+    std::vector<std::byte> bytes(count);
+    for (size_t i = 0; i < count; ++i)
+      bytes[i] = static_cast<std::byte>(i % 2 == 0 ? random_() : (random_() & 0x83) | 0x3C);
+    return bytes;
+  }
+
+  void keep(const std::vector<float>& values) {
+    for (const float value : values) bits_.push_back(std::bit_cast<uint32_t>(value));
+  }
+
+  std::minstd_rand random_;
+  std::vector<uint32_t> bits_;
+};
+
+}  // namespace
+
+std::vector<uint32_t> fingerprint(const Kernels& kernels) {
+  Probe probe;
+  for (const StorageType type : {f16, bf16, q8_0, q4_0, q5_0, q4_k, q5_k, q6_k})
+    probe.multiply(kernels.product(type), type);
+  for (const StorageType type : {f32, f16, bf16, q8_0, q4_0}) probe.attend(kernels.attention, type);
+  probe.normalize(kernels.rows);
+  return probe.bits();
+}
+
+}  // namespace lamina::cpu

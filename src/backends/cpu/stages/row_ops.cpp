@@ -1,0 +1,172 @@
+#include "backends/cpu/stages/row_ops.h"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "backends/cpu/stages/cache.h"
+#include "base/arithmetic.h"
+
+namespace lamina::cpu {
+namespace {
+
+// A node's places, small enough to copy into its op.
+struct Site {
+  Place out;
+  Place first;
+  Place second;
+  size_t width;
+  const RowKernels* kernels;
+
+  size_t columns(const Cursor& cursor) const { return std::min(round_up(width, kLanes), cursor.most_columns); }
+};
+
+void turn(float* one, float* other, size_t step, const float* angles, size_t pairs) {
+  for (size_t pair = 0; pair < pairs; ++pair, one += step, other += step) {
+    const float x = *one;
+    const float y = *other;
+    *one = x * angles[pair] - y * angles[pairs + pair];
+    *other = y * angles[pair] + x * angles[pairs + pair];
+  }
+}
+
+void butterflies(std::span<float> row, size_t group) {
+  for (size_t distance = 1; distance < group; distance *= 2) {
+    for (size_t first = 0; first < row.size(); first += 2 * distance) {
+      for (size_t i = first; i < first + distance; ++i) {
+        const float sum = row[i] + row[i + distance];
+        row[i + distance] = row[i] - row[i + distance];
+        row[i] = sum;
+      }
+    }
+  }
+}
+
+class RowOpMaker {
+ public:
+  RowOpMaker(NodeId id, const Compilation& compilation)
+      : id_(id),
+        node_(compilation.graph[id]),
+        compilation_(compilation),
+        site_{compilation.buffers.place(id), input(0), input(1), node_.width, &compilation.kernels.rows} {}
+
+  RowOp operator()(const op::Add&) const { return binary(site_.kernels->add); }
+  RowOp operator()(const op::Multiply&) const { return binary(site_.kernels->multiply); }
+
+  RowOp operator()(const op::Blend& blend) const {
+    return [site = site_, blend](const Cursor& cursor) {
+      const float factor = cursor.facts.strength(blend.adapter) * blend.scale;
+      if (factor == 0) return void(std::copy_n(cursor.at(site.first), site.columns(cursor), cursor.at(site.out)));
+      site.kernels->add_scaled(cursor.at(site.first), cursor.at(site.second), factor, cursor.at(site.out),
+                               site.columns(cursor));
+    };
+  }
+
+  RowOp operator()(const op::Activate& activate) const {
+    return [site = site_, activate](const Cursor& cursor) {
+      site.kernels->activate(activate.function, cursor.at(site.first), cursor.at(site.out), site.columns(cursor));
+    };
+  }
+
+  RowOp operator()(const op::Lookup& lookup) const {
+    return [site = site_, lookup](const Cursor& cursor) {
+      const size_t row = lookup.by == op::Lookup::By::token ? cursor.facts.token : cursor.facts.position;
+      lookup.table.read_floats(row, {cursor.at(site.out), site.width});
+    };
+  }
+
+  RowOp operator()(const op::Normalize& norm) const {
+    return [site = site_, norm](const Cursor& cursor) {
+      for (size_t first = 0; first < site.width; first += norm.group) {
+        site.kernels->normalize(norm, cursor.at(site.first) + first, cursor.at(site.out) + first);
+      }
+    };
+  }
+
+  RowOp operator()(const op::Slice& slice) const {
+    return [site = site_, slice](const Cursor& cursor) {
+      std::copy_n(cursor.at(site.first) + slice.first, site.width, cursor.at(site.out));
+    };
+  }
+
+  RowOp operator()(const op::Join&) const {
+    std::vector<std::pair<Place, size_t>> parts;
+    parts.reserve(node_.inputs.size());
+    for (const NodeId part : node_.inputs)
+      parts.emplace_back(compilation_.buffers.place(part), compilation_.graph[part].width);
+    return [out = site_.out, parts](const Cursor& cursor) {
+      float* next = cursor.at(out);
+      for (const auto& [place, width] : parts) next = std::copy_n(cursor.at(place), width, next);
+    };
+  }
+
+  RowOp operator()(const op::Pick&) const {
+    return [site = site_](const Cursor& cursor) {
+      std::copy_n(site.first.row(cursor.facts.token_row), site.width, cursor.at(site.out));
+    };
+  }
+
+  // In double precision: a float angle is off by 0.004 at position 100,000.
+  RowOp operator()(const op::Angles& angles) const {
+    return [out = site_.out, angles](const Cursor& cursor) {
+      const size_t pairs = angles.frequencies.size();
+      for (size_t pair = 0; pair < pairs; ++pair) {
+        const double angle = static_cast<double>(cursor.facts.position) * angles.frequencies[pair];
+        cursor.at(out)[pair] = static_cast<float>(angles.magnitude * std::cos(angle));
+        cursor.at(out)[pairs + pair] = static_cast<float>(angles.magnitude * std::sin(angle));
+      }
+    };
+  }
+
+  RowOp operator()(const op::Rotate& rotate) const {
+    const size_t pairs = compilation_.graph[node_.inputs[1]].width / 2;
+    const bool adjacent = rotate.pairs == op::Rotate::Pairs::adjacent;
+    return [site = site_, rotate, pairs, adjacent](const Cursor& cursor) {
+      float* row = cursor.at(site.out);
+      std::copy_n(cursor.at(site.first), site.width, row);
+      for (size_t first = rotate.first; first < site.width; first += rotate.head_size) {
+        turn(row + first, row + first + (adjacent ? 1 : pairs), adjacent ? 2 : 1, cursor.at(site.second), pairs);
+      }
+    };
+  }
+
+  RowOp operator()(const op::Hadamard& hadamard) const {
+    const float scale = 1 / std::sqrt(static_cast<float>(hadamard.group));
+    return [site = site_, hadamard, scale](const Cursor& cursor) {
+      const float* x = cursor.at(site.first);
+      std::transform(x, x + site.width, cursor.at(site.out), [&](float value) { return value * scale; });
+      butterflies({cursor.at(site.out), site.width}, hadamard.group);
+    };
+  }
+
+  RowOp operator()(const op::Remember& layer) const {
+    return [site = site_, layer, place = compilation_.plan.rows.at(id_),
+            types = compilation_.plan.types](const Cursor& cursor) {
+      remember_row(layer, place, types, cursor.facts, cursor.at(site.first), cursor.at(site.second));
+    };
+  }
+
+  RowOp operator()(const auto&) const { throw std::logic_error("an op that is not row-wise was scheduled as one"); }
+
+ private:
+  Place input(size_t number) const { return number < node_.inputs.size() ? compilation_.input(id_, number) : Place{}; }
+
+  RowOp binary(decltype(RowKernels::add) kernel) const {
+    return [site = site_, kernel](const Cursor& cursor) {
+      kernel(cursor.at(site.first), cursor.at(site.second), cursor.at(site.out), site.columns(cursor));
+    };
+  }
+
+  NodeId id_;
+  const Node& node_;
+  const Compilation& compilation_;
+  Site site_;
+};
+
+}  // namespace
+
+RowOp compile_row_op(NodeId id, const Compilation& compilation) {
+  return std::visit(RowOpMaker(id, compilation), compilation.graph[id].op);
+}
+
+}  // namespace lamina::cpu

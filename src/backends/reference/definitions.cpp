@@ -1,0 +1,144 @@
+#include "backends/reference/definitions.h"
+
+#include <bit>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "backends/reference/attention.h"
+
+namespace lamina::reference {
+namespace {
+
+template <typename Formula>
+Row columns(const Site& site, Formula formula) {
+  Row result(site.node().width);
+  for (size_t i = 0; i < result.size(); ++i) result[i] = formula(i);
+  return result;
+}
+
+Row row_of(const Tensor& tensor, size_t row) {
+  std::vector<float> values(tensor.columns());
+  tensor.read_floats(row, values);
+  return {values.begin(), values.end()};
+}
+
+double activation(op::Activate::Function function, double x) {
+  using Function = op::Activate::Function;
+  switch (function) {
+    case Function::silu: return x / (1 + std::exp(-x));
+    case Function::gelu: return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+    case Function::sigmoid: return 1 / (1 + std::exp(-x));
+    case Function::tanh: return std::tanh(x);
+    case Function::relu: return std::max(x, 0.0);
+    case Function::exp: return std::exp(x);
+    case Function::softplus: return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
+  }
+  return x;
+}
+
+Row define(const op::Constant& constant, const Site&) { return {constant.values->begin(), constant.values->end()}; }
+
+Row define(const op::Lookup& lookup, const Site& site) {
+  return row_of(lookup.table, lookup.by == op::Lookup::By::token ? site.facts.token : site.facts.position);
+}
+
+Row define(const op::Linear& linear, const Site& site) {
+  const Row& x = site.input(0);
+  return columns(site, [&](size_t i) {
+    return std::inner_product(x.begin(), x.end(), row_of(linear.weight, linear.first_row + i).begin(), 0.0);
+  });
+}
+
+Row define(const op::Add&, const Site& site) {
+  return columns(site, [&](size_t i) { return site.input(0)[i] + site.input(1)[i]; });
+}
+
+Row define(const op::Multiply&, const Site& site) {
+  return columns(site, [&](size_t i) { return site.input(0)[i] * site.input(1)[i]; });
+}
+
+Row define(const op::Blend& blend, const Site& site) {
+  const double factor = double{site.facts.strength(blend.adapter)} * blend.scale;
+  return factor == 0 ? site.input(0)
+                     : columns(site, [&](size_t i) { return site.input(0)[i] + factor * site.input(1)[i]; });
+}
+
+Row define(const op::Activate& activate, const Site& site) {
+  return columns(site, [&](size_t i) { return activation(activate.function, site.input(0)[i]); });
+}
+
+Row define(const op::Normalize& norm, const Site& site) {
+  Row result = site.input(0);
+  for (size_t first = 0; first < result.size(); first += norm.group) {
+    const std::span group(&result[first], norm.group);
+    const double mean = norm.centered ? std::accumulate(group.begin(), group.end(), 0.0) / norm.group : 0;
+    for (double& x : group) x -= mean;
+    const double mean_square = std::inner_product(group.begin(), group.end(), group.begin(), 0.0) / norm.group;
+    for (double& x : group) x /= std::sqrt(mean_square + norm.epsilon);
+  }
+  return result;
+}
+
+Row define(const op::Slice& slice, const Site& site) {
+  return columns(site, [&](size_t i) { return site.input(0)[slice.first + i]; });
+}
+
+Row define(const op::Join&, const Site& site) {
+  Row result;
+  for (size_t i = 0; i < site.node().inputs.size(); ++i)
+    result.insert(result.end(), site.input(i).begin(), site.input(i).end());
+  return result;
+}
+
+Row define(const op::Angles& angles, const Site& site) {
+  const size_t pairs = angles.frequencies.size();
+  return columns(site, [&](size_t i) {
+    const double angle = site.facts.position * angles.frequencies[i % pairs];
+    return angles.magnitude * (i < pairs ? std::cos(angle) : std::sin(angle));
+  });
+}
+
+Row define(const op::Rotate& rotate, const Site& site) {
+  const Row& x = site.input(0);
+  const Row& angles = site.input(1);
+  const size_t pairs = angles.size() / 2;
+  const bool adjacent = rotate.pairs == op::Rotate::Pairs::adjacent;
+  Row result = x;
+  for (size_t first = rotate.first; first < x.size(); first += rotate.head_size) {
+    for (size_t pair = 0; pair < pairs; ++pair) {
+      const size_t one = first + (adjacent ? 2 * pair : pair);
+      const size_t other = one + (adjacent ? 1 : pairs);
+      result[one] = x[one] * angles[pair] - x[other] * angles[pairs + pair];
+      result[other] = x[other] * angles[pair] + x[one] * angles[pairs + pair];
+    }
+  }
+  return result;
+}
+
+Row define(const op::Hadamard& hadamard, const Site& site) {
+  return columns(site, [&](size_t i) {
+    const double* group = &site.input(0)[i - i % hadamard.group];
+    double sum = 0;
+    for (size_t j = 0; j < hadamard.group; ++j) sum += std::popcount(i & j) % 2 == 0 ? group[j] : -group[j];
+    return sum / std::sqrt(hadamard.group);
+  });
+}
+
+Row define(const op::BlockEnd&, const Site& site) { return site.input(0); }
+
+Row define(const op::Pick&, const Site& site) { return site.input(0); }
+
+}  // namespace
+
+const Row& Site::input(size_t number) const {
+  const NodeId source = node().inputs[number];
+  const bool is_constant = graph[source].as<op::Constant>() != nullptr;
+  return values[source][is_constant ? 0 : graph[source].rows == Rows::tokens ? facts.token_row : row];
+}
+
+Row evaluate(const Site& site) {
+  return std::visit([&](const auto& op) { return define(op, site); }, site.node().op);
+}
+
+}  // namespace lamina::reference

@@ -1,0 +1,83 @@
+#include <algorithm>
+#include <bit>
+
+#include "graph/passes/passes.h"
+#include "graph/value.h"
+
+namespace lamina {
+namespace {
+
+// Marks the nodes that keep state, `root` if there is one, and all that they depend on.
+std::vector<bool> needed_for(const Graph& graph, std::optional<NodeId> root) {
+  std::vector<bool> needed(graph.size());
+  for (NodeId id = graph.size(); id-- > 0;) {
+    if (id == root || graph[id].keeps_state()) needed[id] = true;
+    if (!needed[id]) continue;
+    for (const NodeId input : graph[id].inputs) needed[input] = true;
+  }
+  return needed;
+}
+
+NodeId spread(Graph& graph, NodeId id, StorageType type, size_t head_size) {
+  const size_t group = size_t{1} << std::countr_zero(head_size);
+  if (traits_of(type).block_values == 1 || group == 1) return id;
+  return Value(graph, id).map(op::Hadamard{group}).id();
+}
+
+// Gives a value with a row per token to nodes with a row per output.
+class Picker {
+ public:
+  NodeId pick(Graph& graph, NodeId id) {
+    const Node& node = graph[id];
+    if (node.rows == Rows::outputs || node.as<op::Constant>() != nullptr || node.as<op::Remember>() != nullptr) {
+      return id;
+    }
+    const auto [entry, added] = picked_.try_emplace(id);
+    if (added) entry->second = graph.add({op::Pick{}, {id}, node.width, Rows::outputs});
+    return entry->second;
+  }
+
+ private:
+  std::map<NodeId, NodeId> picked_;
+};
+
+}  // namespace
+
+Graph spread_outliers(const Graph& graph, CacheTypes types) {
+  return rewrite(graph, [&](Graph& into, Node node, NodeId) {
+    if (const auto* layer = node.as<op::Remember>()) {
+      node.inputs[0] = spread(into, node.inputs[0], types.keys, layer->key_size);
+      node.inputs[1] = spread(into, node.inputs[1], types.values, layer->value_size);
+    }
+    if (node.as<op::Attend>() == nullptr) return into.add(std::move(node));
+    const op::Remember layer = *into[node.inputs[1]].as<op::Remember>();
+    node.inputs[0] = spread(into, node.inputs[0], types.keys, layer.key_size);
+    return spread(into, into.add(std::move(node)), types.values, layer.value_size);
+  });
+}
+
+Graph prune(const Graph& graph) {
+  const std::vector<bool> needed = needed_for(graph, graph.output);
+  return rewrite(graph, [&](Graph& into, Node node, NodeId id) -> NodeId {
+    if (!needed[id]) return 0;
+    return node.as<op::BlockEnd>() != nullptr ? node.inputs[0] : into.add(std::move(node));
+  });
+}
+
+Graph narrow_to_outputs(const Graph& graph) {
+  const std::vector<bool> for_all_tokens = needed_for(graph, std::nullopt);
+  Picker picker;
+  Graph result = rewrite(graph, [&](Graph& into, Node node, NodeId id) {
+    if (!for_all_tokens[id]) {
+      node.rows = Rows::outputs;
+      for (NodeId& input : node.inputs) input = picker.pick(into, input);
+    }
+    return into.add(std::move(node));
+  });
+  result.output = picker.pick(result, result.output);
+  return result;
+}
+
+Graph finalize(const Graph& graph, CacheTypes types) { return narrow_to_outputs(prune(spread_outliers(graph, types))); }
+
+}  // namespace lamina

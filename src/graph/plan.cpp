@@ -1,0 +1,56 @@
+#include "graph/plan.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "base/error.h"
+
+namespace lamina {
+namespace {
+
+void require_cache_type(StorageType type) {
+  using enum StorageType;
+  if (type != f32 && type != f16 && type != bf16 && type != q8_0 && type != q4_0) {
+    fail("the cache cannot be stored as {}; choose f32, f16, bf16, q8_0 or q4_0", traits_of(type).name);
+  }
+}
+
+size_t head_bytes(StorageType type, size_t head_size) {
+  return kPageTokens * bytes_for(type, stored_size(type, head_size));
+}
+
+size_t group_of(MemoryPlan& plan, Reach reach) {
+  const auto found = std::ranges::find(plan.groups, reach, &PageGroup::reach);
+  if (found != plan.groups.end()) return found - plan.groups.begin();
+  plan.groups.push_back({reach});
+  return plan.groups.size() - 1;
+}
+
+RowPlace place_rows(MemoryPlan& plan, const op::Remember& layer) {
+  const size_t number = group_of(plan, layer.reach);
+  PageGroup& group = plan.groups[number];
+  const RowPlace place{number, group.page_bytes, head_bytes(plan.types.keys, layer.key_size),
+                       head_bytes(plan.types.values, layer.value_size)};
+  group.page_bytes = place.keys_of(layer.heads);
+  ++group.layers;
+  return place;
+}
+
+}  // namespace
+
+size_t stored_size(StorageType type, size_t head_size) {
+  constexpr size_t kVectorLanes = 16;
+  return round_up(head_size, std::max(kVectorLanes, traits_of(type).block_values));
+}
+
+MemoryPlan plan_memory(const Graph& graph, CacheTypes types) {
+  require_cache_type(types.keys);
+  require_cache_type(types.values);
+  MemoryPlan plan{types};
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (const auto* layer = graph[id].as<op::Remember>()) plan.rows.emplace(id, place_rows(plan, *layer));
+  }
+  return plan;
+}
+
+}  // namespace lamina

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <span>
+
+#include "graph/graph.h"
+
+namespace lamina {
+
+// A node of a graph that is being traced. Computing with values adds nodes to that graph, and operands whose widths do
+// not fit are an Error.
+class Value {
+ public:
+  Value(Graph& graph, NodeId id) : graph_(&graph), id_(id) {}
+
+  Graph& graph() const { return *graph_; }
+  NodeId id() const { return id_; }
+  const Node& node() const { return (*graph_)[id_]; }
+  size_t width() const { return node().width; }
+
+  // A row is one head, unless it has been split. Norms, rotations and attention work on each head.
+  size_t heads() const { return heads_; }
+  size_t head_size() const { return width() / heads_; }
+  Value split(size_t heads) const;
+
+  // The op's result, with this value as its first input.
+  Value apply(Op op, size_t width, std::initializer_list<Value> others = {}) const;
+  // The same, for an op that keeps this value's width and heads.
+  Value map(Op op, std::initializer_list<Value> others = {}) const;
+
+ private:
+  Graph* graph_;
+  NodeId id_;
+  size_t heads_ = 1;
+};
+
+Value constant(Graph& graph, std::vector<float> values);
+
+Value operator+(Value left, Value right);
+Value operator*(Value left, Value right);
+Value operator+(Value left, float right);
+Value operator*(Value left, float right);
+
+Value silu(Value x);
+Value gelu(Value x);
+Value sigmoid(Value x);
+Value tanh(Value x);
+Value relu(Value x);
+Value exp(Value x);
+Value softplus(Value x);
+
+Value slice(Value x, size_t first, size_t width);
+Value join(std::span<const Value> parts);
+
+}  // namespace lamina

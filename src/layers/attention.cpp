@@ -1,0 +1,26 @@
+#include "layers/attention.h"
+
+#include <cmath>
+
+#include "base/error.h"
+
+namespace lamina {
+
+Remembered remember(Value keys, Value values, Reach reach) {
+  if (keys.heads() != values.heads()) fail("{} key heads do not match {} value heads", keys.heads(), values.heads());
+  if (reach.kind != Reach::Kind::all && reach.size == 0) fail("attention cannot have a window or chunk of 0 tokens");
+  return {keys.apply(op::Remember{keys.heads(), keys.head_size(), values.head_size(), reach}, 0, {values})};
+}
+
+Value attend(Value queries, Remembered memory, const Attention& how) {
+  const op::Remember layer = *memory.rows.node().as<op::Remember>();
+  if (queries.heads() % layer.heads != 0 || queries.head_size() != layer.key_size) {
+    fail("{} query heads of {} cannot share {} key heads of {}", queries.heads(), queries.head_size(), layer.heads,
+         layer.key_size);
+  }
+  const float scale = how.scale.value_or(1 / std::sqrt(static_cast<float>(layer.key_size)));
+  return queries.apply(op::Attend{scale, how.cap, how.slopes, how.sinks}, queries.heads() * layer.value_size,
+                       {memory.rows});
+}
+
+}  // namespace lamina

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+
+#include "graph/value.h"
+
+namespace lamina {
+
+// See op::Attend.
+struct Attention {
+  Reach reach = Reach::all();
+  std::optional<float> scale;  // by default 1 / sqrt(key size)
+  float cap = 0;
+  std::vector<float> slopes;
+  std::vector<float> sinks;
+};
+
+// The keys and values of one layer, which later layers may attend to as well.
+struct Remembered {
+  Value rows;
+};
+
+Remembered remember(Value keys, Value values, Reach reach);
+
+// The reach is that of `memory`.
+Value attend(Value queries, Remembered memory, const Attention& how = {});
+
+inline Value attend(Value queries, Value keys, Value values, const Attention& how = {}) {
+  return attend(queries, remember(keys, values, how.reach), how);
+}
+
+}  // namespace lamina

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "layers/scope.h"
+
+namespace lamina {
+
+struct Heads {
+  Value queries, keys, values;
+};
+
+// Of every `every` blocks, the last sees everything and the others slide. The file may say otherwise.
+struct SlidingPattern {
+  size_t every;
+};
+
+// One of a model's repeated blocks, whose tensors are named "blk.N.".
+class Block : public Scope {
+ public:
+  Block(Tracing& tracing, size_t index) : Scope(tracing, "blk." + std::to_string(index) + ".", index), index_(index) {}
+
+  size_t index() const { return index_; }
+  bool slides(SlidingPattern pattern) const;
+
+  // From attn_qkv, or from attn_q, attn_k and attn_v.
+  Heads qkv(Value x) const;
+
+  // down(activation(gate x) * up x). Without an ffn_gate, ffn_up holds the gate's rows and then its own.
+  Value gated(Value x, Value (*activation)(Value)) const;
+  Value swiglu(Value x) const { return gated(x, silu); }
+  // down(activation(up x))
+  Value feed_forward(Value x, Value (*activation)(Value)) const;
+
+  // Marks the block's result, where control vectors attach.
+  Value finish(Value x) const { return x.map(op::BlockEnd{index_}); }
+
+ private:
+  size_t index_;
+};
+
+}  // namespace lamina

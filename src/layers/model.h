@@ -1,0 +1,39 @@
+#pragma once
+
+// All that a file in src/models needs.
+#include "layers/attention.h"
+#include "layers/block.h"
+#include "layers/rope.h"
+
+namespace lamina {
+
+// What an architecture's function is given: the two ends of the model, and its blocks.
+class Model : public Scope {
+ public:
+  explicit Model(Tracing& tracing) : Scope(tracing, "", 0) {}
+
+  Value embed() const;
+  Value learned_positions() const;
+  std::vector<Block> blocks() const;
+
+  // The context size that the graph is made for.
+  size_t context() const { return tracing().context; }
+
+  Rope rope(Pairs pairs) const { return {graph(), scaled_angles(*this, context()), pairs}; }
+  // That of the sliding layers: its own base, and no scaling.
+  Rope local_rope(Pairs pairs) const {
+    return {graph(), plain_angles(*this, positive("rope.freq_base_swa", 1e4)), pairs};
+  }
+
+  // All tokens, if the file gives no window.
+  Reach window() const;
+
+  // The product with the output layer, or else with the embedding. It is the graph's output unless `output` follows.
+  Value logits(Value hidden) const;
+  void output(Value logits) const { graph().output = logits.id(); }
+
+ private:
+  const Tensor& embedding() const { return tensor("token_embd", {width(), kAny}); }
+};
+
+}  // namespace lamina

@@ -1,0 +1,92 @@
+#include "layers/rope.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "base/error.h"
+
+namespace lamina {
+namespace {
+
+size_t original_context(const Scope& model) {
+  const size_t stated = model.count("rope.scaling.original_context_length", 0);
+  return stated != 0 ? stated : model.count("context_length");
+}
+
+// LongRoPE chooses by the context size, never by a sequence's length, so that cached keys stay valid.
+void divide_by_factors(op::Angles& angles, const Scope& model, size_t context) {
+  const char* by_context = context > original_context(model) ? "rope_factors_long" : "rope_factors_short";
+  const char* name = model.has("rope_freqs") ? "rope_freqs" : by_context;
+  if (!model.has(name)) return;
+  const std::vector<float> factors = model.numbers(name, angles.frequencies.size());
+  for (size_t i = 0; i < factors.size(); ++i) angles.frequencies[i] /= factors[i];
+}
+
+// Pairs that turn more than beta_fast times in the original context keep their frequency; those that turn less than
+// beta_slow times are slowed by the factor; a ramp joins the two.
+void apply_yarn(op::Angles& angles, const Scope& model, double base, double factor) {
+  const auto pairs = static_cast<double>(angles.frequencies.size());
+  const auto pair_turning = [&](double turns) {
+    return pairs * std::log(original_context(model) / (2 * std::numbers::pi * turns)) / std::log(base);
+  };
+  const double first = std::max(0.0, std::floor(pair_turning(model.positive("rope.scaling.yarn_beta_fast", 32))));
+  const double last =
+      std::min(2 * pairs - 1, std::ceil(pair_turning(model.positive("rope.scaling.yarn_beta_slow", 1))));
+  const double extrapolation = model.number("rope.scaling.yarn_ext_factor", 1);
+  for (size_t i = 0; i < angles.frequencies.size(); ++i) {
+    const double kept = extrapolation * (1 - std::clamp((i - first) / std::max(last - first, 0.001), 0.0, 1.0));
+    angles.frequencies[i] *= kept + (1 - kept) / factor;
+  }
+  if (factor > 1) angles.magnitude *= 1 + 0.1 * std::log(factor);
+  angles.magnitude *= model.positive("rope.scaling.yarn_attn_factor", 1);
+}
+
+Value angles_node(Graph& graph, op::Angles angles) {
+  const size_t width = 2 * angles.frequencies.size();
+  return {graph, graph.add({std::move(angles), {}, width})};
+}
+
+}  // namespace
+
+Rope::Rope(Graph& graph, op::Angles angles, Pairs pairs)
+    : angles_(angles_node(graph, std::move(angles))), pairs_(pairs) {}
+
+Value Rope::operator()(Value x, size_t first) const {
+  if (first + angles_.width() > x.head_size()) {
+    fail("RoPE cannot turn {} columns of a head of {}", angles_.width(), x.head_size());
+  }
+  return x.map(op::Rotate{x.head_size(), pairs_, first}, {angles_});
+}
+
+op::Angles plain_angles(const Scope& model, float base) {
+  constexpr size_t kMostColumns = 1 << 16;
+  const size_t columns = model.count("rope.dimension_count", model.key_size());
+  if (columns == 0 || columns % 2 != 0 || columns > kMostColumns) {
+    model.refuse("rope.dimension_count", fmt::format("{} is not an even number from 2 to {}", columns, kMostColumns));
+  }
+  op::Angles angles;
+  for (size_t i = 0; i < columns; i += 2) angles.frequencies.push_back(std::pow(double{base}, -1.0 * i / columns));
+  return angles;
+}
+
+op::Angles scaled_angles(const Scope& model, size_t context) {
+  const float base = model.positive("rope.freq_base", 10000);
+  op::Angles angles = plain_angles(model, base);
+  angles.magnitude = model.positive("rope.scaling.attn_factor", 1);
+  divide_by_factors(angles, model, context);
+
+  const std::string_view factor_key = model.is_set("rope.scaling.factor") ? "rope.scaling.factor" : "rope.scale_linear";
+  const double factor = model.number(factor_key, 0) == 0 ? 1 : model.positive(factor_key);
+  const std::string type = model.text("rope.scaling.type", "linear");
+  if (type == "yarn") {
+    apply_yarn(angles, model, base, factor);
+  } else if (type == "linear") {
+    for (double& frequency : angles.frequencies) frequency /= factor;
+  } else if (type != "none" && type != "longrope") {
+    model.refuse("rope.scaling.type", fmt::format("{} is not one of none, linear, yarn and longrope", quote(type)));
+  }
+  return angles;
+}
+
+}  // namespace lamina

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "layers/scope.h"
+
+namespace lamina {
+
+using Pairs = op::Rotate::Pairs;
+
+// Rotary position embedding. All layers that share one compute its angles once.
+class Rope {
+ public:
+  Rope(Graph& graph, op::Angles angles, Pairs pairs);
+
+  // Turns each head's columns from `first` on.
+  Value operator()(Value x, size_t first = 0) const;
+
+ private:
+  Value angles_;
+  Pairs pairs_;
+};
+
+// base^(-2i / n) for the n columns that the model turns.
+op::Angles plain_angles(const Scope& model, float base);
+
+// The same with the model's base, frequency factors (Llama 3, LongRoPE) and linear or YaRN scaling.
+op::Angles scaled_angles(const Scope& model, size_t context);
+
+}  // namespace lamina

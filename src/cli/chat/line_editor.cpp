@@ -31,13 +31,20 @@ unsigned char insert_paste(EditLine* editor, wint_t /*key*/) {
   return CC_REFRESH;
 }
 
-const char* current_prompt(EditLine* editor) {
-  void* prompt = nullptr;
-  el_get(editor, EL_CLIENTDATA, &prompt);
-  return *static_cast<const char**>(prompt);
+}  // namespace
+
+LineEditor& LineEditor::owner_of(EditLine* editor) {
+  void* owner = nullptr;
+  el_get(editor, EL_CLIENTDATA, &owner);
+  return *static_cast<LineEditor*>(owner);
 }
 
-}  // namespace
+const char* LineEditor::current_prompt(EditLine* editor) { return owner_of(editor).prompt_; }
+
+unsigned char LineEditor::abandon_line(EditLine* editor, wint_t /*key*/) {
+  owner_of(editor).is_abandoned_ = true;
+  return CC_EOF;
+}
 
 LineEditor::LineEditor()
     : screen_(is_terminal(Standard::output) ? stdout : stderr),
@@ -54,25 +61,33 @@ LineEditor::LineEditor()
   el_set(editor, EL_EDITOR, "emacs");
   el_set(editor, EL_SIGNAL, 1);
   el_set(editor, EL_HIST, ::history, history_.get());
-  el_set(editor, EL_CLIENTDATA, static_cast<void*>(&prompt_));
+  el_set(editor, EL_CLIENTDATA, this);
   el_set(editor, EL_PROMPT, current_prompt);
   el_wset(editor, EL_ADDFN, L"paste", L"Insert pasted text", insert_paste);
   el_set(editor, EL_BIND, kPasteStart, "paste", nullptr);
   el_set(editor, EL_BIND, "^W", "ed-delete-prev-word", nullptr);
   el_set(editor, EL_BIND, "\x1B[3~", "ed-delete-next-char", nullptr);
   el_source(editor, nullptr);
+
+  // While editing, Ctrl-C is a key: a signal that came between two reads would be missed.
+  el_set(editor, EL_SETTY, "-d", "intr=", nullptr);
+  el_wset(editor, EL_ADDFN, L"abandon", L"Drop the entry", abandon_line);
+  el_set(editor, EL_BIND, "^C", "abandon", nullptr);
 }
 
 LineEditor::Entry LineEditor::read_line(const char* prompt) {
   const InterruptWatch interrupts;
+  interrupts.take();  // an earlier one was not meant for this line
   prompt_ = prompt;
+  is_abandoned_ = false;
+  el_set(editor_.get(), EL_PREP_TERM, 1);  // before the prompt shows, so that the first key is already ours
   std::fputs(kMarkPastes, screen_);
   int length = 0;
   const char* line = el_gets(editor_.get(), &length);
   std::fputs(kStopMarkingPastes, screen_);
   if (line == nullptr) std::fputc('\n', screen_);
   std::fflush(screen_);
-  if (line == nullptr) return {interrupts.take() ? Entry::Kind::interrupted : Entry::Kind::end};
+  if (line == nullptr) return {interrupts.take() || is_abandoned_ ? Entry::Kind::interrupted : Entry::Kind::end};
 
   std::string text = line;
   while (text.ends_with('\n') || text.ends_with('\r')) text.pop_back();

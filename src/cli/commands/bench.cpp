@@ -58,7 +58,7 @@ class BenchCommand : public Command {
  public:
   void declare(Flags& flags) override {
     const auto into = [](std::vector<size_t>& counts) {
-      return [&counts](const std::string& list) { counts = parse_counts(list, kMostTokens); };
+      return [&counts](const std::string& list) { counts = parse_counts(list, kLongestContext); };
     };
     flags.add("-p, --n-prompt N,...", "Lengths of prompts to read; 0 for none (default: 512)", into(prompts_));
     flags.add("-n, --n-gen N,...", "Numbers of tokens to generate; 0 for none (default: 128)", into(replies_));

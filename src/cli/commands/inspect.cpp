@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/byte_size.h"
 #include "cli/commands/command.h"
 #include "cli/flags/model_flags.h"
 #include "cli/io/console.h"
@@ -47,7 +48,7 @@ void print_tensors(const Checkpoint& checkpoint) {
   for (const auto& [name, tensor] : checkpoint.tensors) {
     lines.emplace(sort_key(name),
                   fmt::format("  {:44} {:6} {:>20} {:>11}\n", without_controls(name), traits_of(tensor.type).name,
-                              describe_shape(tensor.shape), describe_bytes(tensor.bytes())));
+                              describe_shape(tensor.shape), byte_size(tensor.bytes())));
     values += tensor.rows() * tensor.columns();
     bytes += tensor.bytes();
   }
@@ -57,7 +58,7 @@ void print_tensors(const Checkpoint& checkpoint) {
   print("\nTensors\n");
   for (const auto& entry : lines) print(entry.second);
   print(fmt::format("  {} tensors, {:.1f} million parameters, {}\n", checkpoint.tensors.size(),
-                    static_cast<double>(values) / 1e6, describe_bytes(bytes)));
+                    static_cast<double>(values) / 1e6, byte_size(bytes)));
 }
 
 void print_plan(const Blueprint& blueprint) {
@@ -71,11 +72,11 @@ void print_plan(const Blueprint& blueprint) {
   line("keys, values", fmt::format("{}, {}", traits_of(plan.types.keys).name, traits_of(plan.types.values).name));
   for (const PageGroup& group : plan.groups) {
     line(group.reach.describe(), fmt::format("{} layer{}, {} a token", group.layers, group.layers == 1 ? "" : "s",
-                                             describe_bytes(group.page_bytes / kPageTokens)));
+                                             byte_size(group.page_bytes / kPageTokens)));
   }
-  if (plan.state_bytes > 0) line("recurrent state", describe_bytes(plan.state_bytes) + " a sequence");
-  line("one full sequence", describe_bytes(blueprint.sequence_bytes));
-  line("pool", describe_bytes(blueprint.pool_bytes) + " at most, for all sequences and the cache");
+  if (plan.state_bytes > 0) line("recurrent state", byte_size(plan.state_bytes) + " a sequence");
+  line("one full sequence", byte_size(blueprint.sequence_bytes));
+  line("pool", byte_size(blueprint.pool_bytes) + " at most, for all sequences and the cache");
 }
 
 class InspectCommand : public Command {

@@ -31,7 +31,7 @@ class LogitsCommand : public Command {
     flags.add("--tokens IDS", "Token ids, separated by commas", set_tokens).required = true;
     flags.add_path("-o, --output FILE", "Gets a row of float32 for each token", output_).required = true;
     flags.add("--last N", "Only the rows of the last N tokens", job_.last, 1, kMostTokens);
-    flags.add("--chunk N", "Feed N tokens in a step", chunk_, 1, kMostTokens);
+    flags.add("--chunk N", "Feed N tokens in a step", chunk_, 1, kLongestStep);
     flags.add("--hidden", "The last hidden states in place of the logits", hidden_);
     model_.declare_running(flags);
   }
@@ -39,7 +39,7 @@ class LogitsCommand : public Command {
   ExitStatus run() override {
     ModelOptions options = model_.options();
     options.hidden = hidden_;
-    if (chunk_ > 0) options.step_tokens = std::min(chunk_, job_.tokens.size());
+    if (chunk_ > 0) options.step_tokens = chunk_;
     require_distinct(output_, options.path);
     for (const AdapterFile& adapter : options.adapters) require_distinct(output_, adapter.path);
 

@@ -10,7 +10,6 @@ namespace lamina::cli {
 namespace {
 
 constexpr size_t kMostThreads = 1024;
-constexpr size_t kMostStepTokens = 65536;
 
 StorageType parse_cache_type(std::string_view text) {
   return *storage_type_named(parse_choice(text, {"f32", "f16", "bf16", "q8_0", "q4_0"}));
@@ -45,7 +44,8 @@ void ModelFlags::declare_layout(Flags& flags) {
   declare_adapters(flags);
 
   flags.section("Memory and speed");
-  flags.add("-c, --ctx-size N", "The most tokens in a sequence; 0 for the default", options_.context, 0, kMostTokens);
+  flags.add("-c, --ctx-size N", "The most tokens in a sequence; 0 for the default", options_.context, 0,
+            kLongestContext);
   declare_cache_types(flags);
   flags.add("--cache-mem SIZE", "Memory for all sequences and the cache, such as 2G (default: fitted to what is free)",
             [this](const std::string& size) { options_.cache_bytes = parse_bytes(size); });
@@ -81,7 +81,7 @@ void ModelFlags::declare_running(Flags& flags) {
     options_.threads = parse_count_or_none(count, kMostThreads).value_or(0);
   });
   const auto limit_step = [this](const std::string& count) {
-    step_tokens_ = std::min<size_t>(step_tokens_.value_or(kMostStepTokens), parse_count(count, 1, kMostStepTokens));
+    step_tokens_ = std::min<size_t>(step_tokens_.value_or(kLongestStep), parse_count(count, 1, kLongestStep));
   };
   flags.add("-b, --batch-size N", fmt::format("The most tokens in a step (default: {})", options_.step_tokens),
             limit_step);

@@ -6,7 +6,7 @@ void GenerationFlags::declare(Flags& flags) {
   flags.add_path("--chat-template-file FILE", "A Jinja template in place of the model's own", template_file_);
   flags.add("--context-shift", "When the context is full, drop the oldest turns and go on", shifts_context_);
 
-  flags.section("Replies (a bare number in brackets is the default unless the model recommends another)");
+  flags.section("Replies (a model's own recommendations replace the defaults in brackets)");
   for (const ReplySetting& setting : reply_settings()) {
     const auto change = [this, &setting](const std::string& value) {
       changes_.push_back({&setting, value});

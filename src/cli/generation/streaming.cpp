@@ -1,5 +1,6 @@
 #include "cli/generation/streaming.h"
 
+#include "base/byte_size.h"
 #include "base/error.h"
 #include "base/signals.h"
 #include "cli/io/console.h"
@@ -67,8 +68,7 @@ class ReplyView {
 
 void announce(const EngineInfo& info) {
   note(fmt::format("[{}; context {}; memory up to {}: weights {}, cache {}]", info.device, info.context,
-                   describe_bytes(info.total_bytes()), describe_bytes(info.weight_bytes),
-                   describe_bytes(info.pool_bytes)));
+                   byte_size(info.total_bytes()), byte_size(info.weight_bytes), byte_size(info.pool_bytes)));
 }
 
 Reply stream_reply(Engine& engine, GenerateJob job) {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <cstdio>
 
 #include "base/streams.h"
@@ -35,14 +34,5 @@ void print(std::string_view text) {
 void note(std::string_view line) { std::fputs((without_controls(line) + '\n').c_str(), stderr); }
 
 void report_error(std::string_view message) { note(fmt::format("lamina: error: {}", message)); }
-
-std::string describe_bytes(uint64_t bytes) {
-  if (bytes < 1024) return fmt::format("{} B", bytes);
-  constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB"};
-  double amount = static_cast<double>(bytes) / 1024;
-  size_t unit = 0;
-  for (; amount >= 1024 && unit + 1 < kUnits.size(); ++unit) amount /= 1024;
-  return fmt::format("{:.1f} {}", amount, kUnits[unit]);
-}
 
 }  // namespace lamina::cli

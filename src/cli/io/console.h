@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -16,8 +15,5 @@ void note(std::string_view line);
 void report_error(std::string_view message);
 
 std::string without_controls(std::string_view text, std::string_view allowed = "");
-
-// "1.5 GiB"
-std::string describe_bytes(uint64_t bytes);
 
 }  // namespace lamina::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "layers/rope.h"
+
+namespace lamina {
+
+struct LatentAttention {
+  std::optional<Rope> rope;          // for the columns that all key heads share; without one they stay as they are
+  std::optional<Value> temperature;  // one column, which scales the queries
+  float gain = 1;                    // scales the scores, beside 1 / sqrt(key size)
+};
+
+// DeepSeek's multi-head latent attention, from the normalized stream to the heads' results, before attn_output.
+//
+// A head's keys and values are linear in one latent row for each token. So the keys' matrix moves to the queries and
+// the values' matrix to the result, and all heads attend to the latent rows, which are all that the cache keeps.
+Value latent_attention(const Scope& block, Value x, const LatentAttention& how = {});
+
+}  // namespace lamina

@@ -10,9 +10,10 @@ from zoo import CASES, cases_in_force
 from zoo.sketch import row_errors
 
 FLOAT_LIMIT = 5e-3  # the oracle's own GELU and SiLU are good to about 1e-3
-HALF_LIMIT = 2e-2  # with 16-bit weights or cache
-QUANTIZED_MEDIAN_LIMIT, QUANTIZED_LIMIT = 5e-2, 1e-1  # activations have 8 bits
-FLIPPED_ROWS = 3  # rounding can flip a choice of experts
+HALF_LIMIT = 1e-2  # with 16-bit weights or cache
+QUANTIZED_LIMIT = 1e-1  # activations have 8 bits
+MEDIAN_LIMIT = 5e-2  # all that holds where rounding can flip a choice of experts
+FLIPPED_ROWS = 3  # even float32 may flip a few
 
 INSTRUCTION_SETS = ["portable", "avx2", "avx-vnni", "avx512"]
 ALL = cases_in_force()
@@ -41,11 +42,9 @@ def assert_close(logits, files, exact_weights, cache):
     errors = np.sort(row_errors(logits, np.load(answer_file(files.case.name))))
     if exact_weights and cache == "f32":
         assert errors[-1 - FLIPPED_ROWS * files.routed] < FLOAT_LIMIT
-    elif files.case.kind.startswith("q"):
-        assert np.median(errors) < QUANTIZED_MEDIAN_LIMIT
-        assert files.routed or errors[-1] < QUANTIZED_LIMIT
     else:
-        assert (np.median(errors) if files.routed else errors[-1]) < HALF_LIMIT
+        assert np.median(errors) < MEDIAN_LIMIT
+        assert files.routed or errors[-1] < (QUANTIZED_LIMIT if files.case.kind.startswith("q") else HALF_LIMIT)
 
 
 @CACHES

@@ -1,0 +1,10 @@
+foreach(name working_day bookkeeping)
+  add_executable(${name} ${name}.cpp)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE lamina_engine)
+endforeach()
+
+add_test(NAME working_day COMMAND working_day)  # it counts tokens, not time
+
+add_executable(kernels kernels.cpp)
+target_link_libraries(kernels PRIVATE lamina_backends benchmark::benchmark)

@@ -1,0 +1,43 @@
+#include "layers/mamba.h"
+#include "layers/model.h"
+
+namespace lamina::models {
+namespace {
+
+// A multiplier that is absent or 0 is not used.
+float granite_scale(const Scope& scope, std::string_view key) {
+  return scope.number(key, 0) == 0 ? 1 : scope.positive(key);
+}
+
+Value granite_attention(const Block& b, Value x, const std::optional<Rope>& rope) {
+  const auto [q, k, v] = b.qkv(x);
+  Attention how;
+  if (b.number("attention.scale", 0) != 0) how.scale = b.positive("attention.scale");
+  return b.linear(rope ? attend((*rope)(q), (*rope)(k), v, how) : attend(q, k, v, how), "attn_output");
+}
+
+Value granite_feed_forward(const Block& b, Value x) {
+  if (!b.has("ffn_gate_inp")) return b.swiglu(x);
+  const Route chosen = route(b, x, {.renormalize = true});
+  const Value routed = chosen.mix(gated_experts(b, x, chosen, silu));
+  return b.has("ffn_up_shexp") ? routed + gated_shared_expert(b, x, silu) : routed;
+}
+
+}  // namespace
+
+// Granite 4 and Bamba. Files use rope.scaling.finetuned to say whether there is RoPE at all.
+void granitehybrid(Model& m) {
+  std::optional<Rope> rope;
+  if (m.flag("rope.scaling.finetuned", true)) rope = m.rope(Pairs::adjacent);
+  const float residual = granite_scale(m, "residual_scale");
+  Value x = m.embed() * granite_scale(m, "embedding_scale");
+  for (const Block& b : m.blocks()) {
+    const Value h = b.rms_norm(x, "attn_norm");
+    x = x + (b.key_heads() == 0 ? mamba2_mixer(b, h) : granite_attention(b, h, rope)) * residual;
+    x = x + granite_feed_forward(b, b.rms_norm(x, "ffn_norm")) * residual;
+    x = b.finish(x);
+  }
+  m.output(m.logits(m.rms_norm(x, "output_norm")) * (1 / granite_scale(m, "logit_scale")));
+}
+
+}  // namespace lamina::models

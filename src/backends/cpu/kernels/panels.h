@@ -36,8 +36,16 @@ struct Factors {
   Ints minimums[4];  // of 32 columns each, as pairs of int16
 };
 
-// A group's scale as `widen` wants it.
-LAMINA_INLINE Ints group_factor(Ints scale) { return native::kSplitSums ? (scale & 0xFFFF) | scale << 16 : scale; }
+// Of a block that is one group.
+template <>
+struct Factors<1> {
+  Floats scale;
+};
+
+// A signed byte of each lane, as the factor of a group's sums: in both halves of the lane if the sums are split.
+LAMINA_INLINE Ints group_factor(Ints bytes, int index) {
+  return each([&](auto part) { return native::byte_as_factor(part, index); }, bytes);
+}
 
 struct Traits {
   static constexpr size_t kColumns = 32;
@@ -170,7 +178,7 @@ struct Q4_K : Traits {
     LAMINA_UNROLL
     for (size_t group = 0; group < kGroups; ++group) {
       const int stored = static_cast<int>(group * 8 / kGroups);
-      result.groups[group] = group_factor(scales[stored / 4] >> stored % 4 * 8 & 63);
+      result.groups[group] = group_factor(scales[stored / 4], stored % 4);
     }
     // Bytes 0 and 2, then 1 and 3: the activations' sums come in the same order.
     LAMINA_UNROLL
@@ -201,29 +209,34 @@ struct Q6_K : Traits {
 
   Halves scale;
   Words groups[4];
-  struct {
-    Words top_bits[8];
-    Words nibbles[16];
-  } halves[2];
+  // A group's first three steps lie in the low six bits of a byte each, and its fourth in their top bits. That decodes
+  // in 11 instructions, where the file's order takes 17.
+  Words triples[16][3];
 
   void put(size_t lane, const File& block) {
     scale[lane] = block.scale;
     put_words(groups, lane, &block.group_scales);
-    for (size_t half = 0; half < 2; ++half) {
-      put_words(halves[half].top_bits, lane, &block.top_bits[32 * half]);
-      put_words(halves[half].nibbles, lane, &block.nibbles[64 * half]);
+    using Quads = uint32_t __attribute__((vector_size(16)));
+    LAMINA_UNROLL
+    for (size_t group = 0; group < 16; ++group) {
+      const auto low = read<Quads>(&block.nibbles[group / 8 * 64 + group % 4 * 16]) >> (group / 4 % 2 * 4);
+      const auto high = read<Quads>(&block.top_bits[group / 8 * 32 + group % 2 * 16]) >> (group / 2 % 4 * 2);
+      const Quads steps = (low & 0x0F0F0F0F) | (high & 0x03030303) << 4;
+      LAMINA_UNROLL
+      for (size_t i = 0; i < 3; ++i) triples[group][i][lane] = steps[i] | (steps[3] << (6 - 2 * i) & 0xC0C0C0C0);
     }
   }
   Ints step(size_t i) const {
-    const auto& half = halves[i / 32];
-    return field<4>(half.nibbles[i % 16], i / 16 % 2 * 4) | field<2>(half.top_bits[i % 8], i / 8 % 4 * 2, 4);
+    const auto& triple = triples[i / 4];
+    if (i % 4 < 3) return field<6>(triple[i % 4], 0);
+    return field<2>(triple[0], 6, 0) | field<2>(triple[1], 6, 2) | field<2>(triple[2], 6, 4);
   }
   Factors<16> factors() const {
     Factors<16> result;
     result.scale = load_halves(scale);
     LAMINA_UNROLL
     for (int group = 0; group < 16; ++group) {
-      result.groups[group] = group_factor(load(groups[group / 4]) << (24 - group % 4 * 8) >> 24);
+      result.groups[group] = group_factor(load(groups[group / 4]), group % 4);
     }
     return result;
   }

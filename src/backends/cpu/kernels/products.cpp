@@ -3,12 +3,15 @@
 #include "backends/cpu/kernels/activations.h"
 #include "backends/cpu/kernels/panels.h"
 #include "backends/cpu/kernels/table.h"
+#include "base/arithmetic.h"
 
 namespace lamina::cpu::LAMINA_ISA {
 namespace {
 
 template <typename Panel>
 constexpr bool kIsFloat = Panel::kStepColumns == 1;
+template <typename Panel>
+constexpr bool kSplit = native::kSplitSums && Panel::kStepColumns == 4;
 template <typename Panel>
 constexpr size_t kSteps = Panel::kColumns / Panel::kStepColumns;
 template <typename Panel>
@@ -19,20 +22,31 @@ constexpr size_t kGroups = Panel::kColumns / Panel::kGroupColumns;
 template <typename Panel>
 constexpr size_t kTileTokens = kParts == 4 ? 1 : (kIsFloat<Panel> ? 12 : 8) / kParts;
 
+// With fewer tokens, decoding a block again for each four is quicker than storing it.
+constexpr size_t kFewestToUnpack = 8;
+
 // About what memory delivers during the time that it takes to answer, several times over.
 constexpr size_t kPrefetchBytes = 4096;
 constexpr size_t kLineBytes = 64;
 
-// Reads a block where it lies, and spreads the prefetches for a later one over its steps.
+template <typename Panel>
+constexpr size_t kLines = divide_up(sizeof(Panel), kLineBytes);
+
+// A burst of prefetches would fill the core's queue of misses and stall it, so callers spread them over their work.
+template <typename Panel>
+void prefetch_after(const Panel& block, size_t line) {
+  __builtin_prefetch(reinterpret_cast<const char*>(&block) + kPrefetchBytes + line * kLineBytes);
+}
+
+// Decodes a block where it lies.
 template <typename Panel>
 struct Streamed {
   const Panel& block;
 
   auto step(size_t i) const {
-    constexpr size_t kLines = (sizeof(Panel) + kLineBytes - 1) / kLineBytes;
     LAMINA_UNROLL
-    for (size_t line = i * kLines / kSteps<Panel>; line < (i + 1) * kLines / kSteps<Panel>; ++line) {
-      __builtin_prefetch(reinterpret_cast<const char*>(&block) + kPrefetchBytes + line * kLineBytes);
+    for (size_t line = i * kLines<Panel> / kSteps<Panel>; line < (i + 1) * kLines<Panel> / kSteps<Panel>; ++line) {
+      prefetch_after(block, line);
     }
     return block.step(i);
   }
@@ -43,7 +57,7 @@ template <typename Panel>
 struct Unpacked {
   std::conditional_t<kIsFloat<Panel>, Floats, Ints> steps[kSteps<Panel>];
 
-  explicit Unpacked(Streamed<Panel> from) {
+  explicit Unpacked(const Panel& from) {
     LAMINA_UNROLL
     for (size_t i = 0; i < kSteps<Panel>; ++i) {
       const auto operand = from.step(i);
@@ -56,6 +70,13 @@ struct Unpacked {
     return from_parts([&](size_t part) { return steps[i].parts[part]; });
   }
 };
+
+// Hides where a pointer leads, or the compiler would try to keep a whole block in registers, and copy it as it spills.
+template <typename Target>
+const Target* opaque(const Target* pointer) {
+  asm volatile("" : "+r"(pointer) : : "memory");
+  return pointer;
+}
 
 struct NoFactors {};
 
@@ -85,7 +106,6 @@ void add_block(const Weights& weights, NoFactors, const Activations<Panel>* x, f
 template <typename Panel, size_t kTokens, typename Weights>
 void add_group(const Weights& weights, size_t group, Ints factor, const Activations<Panel>* x, Ints (&sums)[kTokens]) {
   constexpr size_t kGroupSteps = kSteps<Panel> / kGroups<Panel>;
-  constexpr bool kSplit = native::kSplitSums && Panel::kStepColumns == 4;
   Ints parts[kTokens];
   LAMINA_UNROLL
   for (size_t step = 0; step < kGroupSteps; ++step) {
@@ -100,7 +120,8 @@ void add_group(const Weights& weights, size_t group, Ints factor, const Activati
     }
   }
   LAMINA_UNROLL
-  for (size_t t = 0; t < kTokens; ++t) sums[t] = sums[t] + (kSplit ? dot_words(parts[t], factor) : parts[t] * factor);
+  for (size_t t = 0; t < kTokens; ++t)
+    sums[t] = sums[t] + (kSplit<Panel> ? dot_words(parts[t], factor) : parts[t] * factor);
 }
 
 template <typename Panel, size_t kTokens, typename Weights>
@@ -108,7 +129,7 @@ void add_block(const Weights& weights, const panels::Factors<kGroups<Panel>>& fa
                float* totals) {
   Ints sums[kTokens] = {};
   if constexpr (kGroups<Panel> == 1) {
-    add_group<Panel>(weights, 0, Panel::kStepColumns == 4 ? panels::group_factor(spread(1)) : spread(1), x, sums);
+    add_group<Panel>(weights, 0, spread(kSplit<Panel> ? 0x00010001 : 1), x, sums);
   } else if constexpr (std::is_same_v<Weights, Streamed<Panel>>) {
     LAMINA_UNROLL  // for constant shifts in the decoder
         for (size_t group = 0; group < kGroups<Panel>; ++group)
@@ -141,20 +162,18 @@ template <typename Panel, size_t kTokens>
   }
 }
 
-template <typename Panel, typename Factors>
-[[gnu::flatten, gnu::noinline]] void add_tiles(const Unpacked<Panel>& weights, const Factors& factors,
-                                               const Activations<Panel>* x, size_t tokens, float* totals) {
-  for (size_t t = 0; t < tokens; t += kTileTokens<Panel>) {
-    add_block<Panel, kTileTokens<Panel>>(weights, factors, x + t, totals + t * kLanes);
-  }
-}
-
-// A whole panel for a whole number of tiles.
+// A whole panel for a whole number of tiles, each of which prefetches its share of a later block.
 template <typename Panel>
 [[gnu::flatten, gnu::noinline]] void unpack_panel(const Panel* blocks, size_t count, const Activations<Panel>* x,
                                                   size_t stride, size_t tokens, float* totals) {
+  const size_t share = divide_up(kLines<Panel>, tokens / kTileTokens<Panel>);
   for (const Panel* block = blocks; block != blocks + count; ++block, x += stride) {
-    add_tiles<Panel>(Unpacked<Panel>({*block}), factors_of(*block), x, tokens, totals);
+    const Unpacked<Panel> weights(*block);
+    const auto factors = factors_of(*block);
+    for (size_t t = 0, line = 0; t < tokens; t += kTileTokens<Panel>) {
+      for (size_t i = 0; line < kLines<Panel> && i < share; ++i) prefetch_after(*block, line++);
+      add_block<Panel, kTileTokens<Panel>>(*opaque(&weights), *opaque(&factors), x + t, totals + t * kLanes);
+    }
   }
 }
 
@@ -163,7 +182,7 @@ void multiply(const Product& product) {
   constexpr size_t kTile = kTileTokens<Panel>;
   const auto* x = reinterpret_cast<const Activations<Panel>*>(product.activations);
   const size_t tokens = product.tokens;
-  const size_t tiled = kTile <= 4 && tokens < 2 * kTile && kTile > 1 ? 0 : tokens / kTile * kTile;
+  const size_t tiled = kTile > 1 && tokens < kFewestToUnpack ? 0 : round_down(tokens, kTile);
   alignas(64) float totals[kSpanTokens * kLanes];
   for (size_t panel = 0; panel < product.panels; ++panel) {
     const Panel* blocks = reinterpret_cast<const Panel*>(product.weights) + panel * product.blocks;

@@ -26,17 +26,25 @@ inline constexpr bool kSplitSums = false;
 LAMINA_INLINE Ints dot_bytes(Ints sums, Ints unsigned_bytes, Ints signed_bytes) {
   return Ints(_mm256_dpbusd_avx_epi32(__m256i(sums), __m256i(unsigned_bytes), __m256i(signed_bytes)));
 }
+
+LAMINA_INLINE Ints byte_as_factor(Ints bytes, int index) { return bytes << (24 - 8 * index) >> 24; }
 #else
 inline constexpr bool kSplitSums = true;
 
 LAMINA_INLINE Ints dot_bytes(Ints sums, Ints unsigned_bytes, Ints signed_bytes) {
   return Ints(_mm256_add_epi16(__m256i(sums), _mm256_maddubs_epi16(__m256i(unsigned_bytes), __m256i(signed_bytes))));
 }
+
+LAMINA_INLINE Ints byte_as_factor(Ints bytes, int index) {
+  const Ints sources = (Ints{0, 4, 8, 12, 0, 4, 8, 12} + index) * 0x01010101;
+  return Ints(_mm256_srai_epi16(_mm256_shuffle_epi8(__m256i(bytes), __m256i(sources)), 8));
+}
 #endif
 
-// Makes the compiler finish `value` here. GCC would regroup a chain of integer sums into a tree, and spill it.
+// Makes the compiler finish `value` here. GCC would regroup a chain of integer sums into a tree, and spill it,
+// and would move all of a block's prefetches to its start.
 LAMINA_INLINE Ints pinned(Ints value) {
-  asm("" : "+x"(value));
+  asm volatile("" : "+x"(value));
   return value;
 }
 

@@ -32,6 +32,11 @@ LAMINA_INLINE Ints dot_bytes(Ints sums, Ints unsigned_bytes, Ints signed_bytes) 
   return Ints(_mm512_dpbusd_epi32(__m512i(sums), __m512i(unsigned_bytes), __m512i(signed_bytes)));
 }
 
-LAMINA_INLINE Ints pinned(Ints value) { return value; }
+LAMINA_INLINE Ints byte_as_factor(Ints bytes, int index) { return bytes << (24 - 8 * index) >> 24; }
+
+LAMINA_INLINE Ints pinned(Ints value) {
+  asm volatile("" : "+v"(value));
+  return value;
+}
 
 }  // namespace lamina::cpu::LAMINA_ISA::native

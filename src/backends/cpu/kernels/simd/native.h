@@ -13,6 +13,8 @@
 //   dot_words(a, b)          in each lane, two products of int16, added
 //   dot_bytes(sums, u, s)    in each lane, four products of uint8 and int8, added to `sums`
 //   kSplitSums               whether a lane of those sums is two int16, with two products each, and not one int32
+//   byte_as_factor(v, i)     byte i of each lane, sign-extended to fill the lane, or each half of it if sums are split
+//   pinned(v)                v, finished at this point of the program
 //
 // The build names the namespace, so that no function of one set can stand in for another's.
 #ifndef LAMINA_ISA

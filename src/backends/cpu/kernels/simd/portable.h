@@ -33,6 +33,8 @@ LAMINA_INLINE Ints dot_words(Ints a, Ints b) { return (a << 16 >> 16) * (b << 16
   return sums + (even << 16 >> 16) + (even >> 16) + (odd << 16 >> 16) + (odd >> 16);
 }
 
+LAMINA_INLINE Ints byte_as_factor(Ints bytes, int index) { return bytes << (24 - 8 * index) >> 24; }
+
 LAMINA_INLINE Ints pinned(Ints value) { return value; }
 
 }  // namespace lamina::cpu::LAMINA_ISA::native

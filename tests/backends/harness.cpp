@@ -1,0 +1,164 @@
+#include "backends/harness.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <cstring>
+#include <map>
+
+#include "backends/cpu/cpu.h"
+#include "backends/reference/reference.h"
+#include "base/half.h"
+#include "graph/passes/passes.h"
+
+namespace lamina::testing {
+namespace {
+
+class Sequence {
+ public:
+  Sequence(Backend& backend, const MemoryPlan& plan, std::vector<Token> tokens)
+      : backend_(&backend), plan_(&plan), tokens_(std::move(tokens)), pages_(plan.groups.size()) {
+    if (plan.state_bytes != 0) state_ = poisoned(plan.state_bytes);
+  }
+
+  Run run(size_t position, size_t count) {
+    Run run{std::span(tokens_).subspan(position, count), position, 0, {}, state_};
+    for (size_t group = 0; group < pages_.size(); ++group) {
+      std::vector<Slab*>& pages = pages_[group];
+      while (pages.size() * kPageTokens < position + count) pages.push_back(poisoned(plan_->groups[group].page_bytes));
+      std::fill_n(pages.begin(), plan_->groups[group].reach.first_seen(position) / kPageTokens, nullptr);
+      run.pages.emplace_back(pages);
+    }
+    return run;
+  }
+
+ private:
+  Slab* poisoned(size_t bytes) {
+    Slab* slab = slabs_.emplace_back(backend_->allocate(bytes)).get();
+    slab->load(std::vector<std::byte>(bytes, std::byte{0xFF}));
+    return slab;
+  }
+
+  Backend* backend_;
+  const MemoryPlan* plan_;
+  std::vector<Token> tokens_;
+  std::vector<std::unique_ptr<Slab>> slabs_;
+  std::vector<std::vector<Slab*>> pages_;
+  Slab* state_ = nullptr;
+};
+
+std::vector<Token> random_tokens(size_t count, unsigned seed) {
+  std::mt19937 random(seed);
+  std::vector<Token> tokens(count);
+  for (Token& token : tokens) token = static_cast<Token>(random() % Sketch::kVocabulary);
+  return tokens;
+}
+
+// Where a block has its f16 factors, for the types that `encode` cannot write. Any other bytes are valid.
+std::vector<size_t> factor_offsets(StorageType type) {
+  if (type == StorageType::q5_0) return {0};
+  if (type == StorageType::q6_k) return {208};
+  if (type == StorageType::q4_k || type == StorageType::q5_k) return {0, 2};
+  return {};
+}
+
+}  // namespace
+
+std::vector<float> Sketch::normal(size_t count, float deviation, float mean) {
+  std::normal_distribution<float> distribution(mean, deviation);
+  std::vector<float> values(count);
+  for (float& value : values) value = distribution(random_);
+  return values;
+}
+
+Tensor Sketch::weight(std::vector<size_t> shape, StorageType type) {
+  Tensor tensor{"weight", std::move(shape), type};
+  const float size = 1 / std::sqrt(static_cast<float>(tensor.columns()));
+  std::vector<std::byte> bytes(tensor.bytes());
+  if (factor_offsets(type).empty()) {
+    encode(type, normal(tensor.rows() * tensor.columns(), size), bytes);
+  } else {
+    for (std::byte& byte : bytes) byte = static_cast<std::byte>(random_());
+    const float typical = type == StorageType::q5_0 ? 10 : 500;
+    for (size_t block = 0; block < bytes.size(); block += traits_of(type).block_bytes) {
+      for (const size_t offset : factor_offsets(type)) {
+        const uint16_t factor = to_f16(normal(1, size / typical)[0]);
+        std::memcpy(&bytes[block + offset], &factor, sizeof factor);
+      }
+    }
+  }
+  tensor.read = [bytes, row_bytes = tensor.row_bytes()](size_t first_row, std::span<std::byte> out) {
+    std::memcpy(out.data(), &bytes[first_row * row_bytes], out.size());
+  };
+  return tensor;
+}
+
+Value Sketch::input(size_t width, float deviation, float mean) {
+  const Tensor table = tensor_of("table", {width, kVocabulary}, normal(width * kVocabulary, deviation, mean));
+  return {graph, graph.add({op::Lookup{table}, {}, width})};
+}
+
+Trial::Trial(Value output, size_t tokens, CacheTypes types) : tokens(random_tokens(tokens, 0)), graph_(output.graph()) {
+  graph_.output = output.id();
+  graph_ = finalize(graph_, types);
+  plan_ = plan_memory(graph_, types);
+}
+
+Matrix Trial::feed(Backend& backend, const Feeding& feeding) const {
+  std::vector<Sequence> sequences;
+  for (unsigned i = 1; i <= feeding.neighbours; ++i)
+    sequences.emplace_back(backend, plan_, random_tokens(tokens.size(), i));
+  sequences.emplace_back(backend, plan_, tokens);
+  const size_t first_wanted = tokens.size() - std::min(tokens.size(), feeding.last);
+  Matrix result;
+  for (size_t position = 0; position < tokens.size(); position += feeding.chunk) {
+    const size_t end = std::min(tokens.size(), position + feeding.chunk);
+    std::vector<Run> runs;
+    for (Sequence& sequence : sequences) {
+      runs.push_back(sequence.run(position, end - position));
+      runs.back().outputs = 1;
+    }
+    runs.back().outputs = end - std::clamp(first_wanted, position, end);
+    runs.back().strengths = strengths;
+    const Outputs outputs = backend.run(runs);
+    for (size_t row = feeding.neighbours; row < outputs.rows; ++row)
+      result.emplace_back(outputs[row].begin(), outputs[row].end());
+  }
+  return result;
+}
+
+Matrix Trial::on_reference() const { return feed(*make_reference_backend(graph_, plan_), {}); }
+
+Matrix Trial::on_cpu(const Feeding& feeding) const {
+  const size_t rows = feeding.chunk * (feeding.neighbours + 1);
+  return feed(*make_cpu_backend(graph_, plan_, {rows, rows, tokens.size()}, {feeding.threads, feeding.instruction_set}),
+              feeding);
+}
+
+void Trial::expect_sound(double tolerance) const {
+  const Matrix whole = on_cpu();
+  EXPECT_LT(worst_error(whole, on_reference()), tolerance);
+  EXPECT_TRUE(on_cpu({.chunk = 1, .threads = 3}) == whole) << "a token at a time";
+  EXPECT_TRUE(on_cpu({.chunk = 7, .threads = 1}) == whole) << "in chunks, on one thread";
+  EXPECT_TRUE(on_cpu({.chunk = 45, .neighbours = 3}) == whole) << "beside other sequences";
+  EXPECT_TRUE(on_cpu({.chunk = 50, .last = 1}) == Matrix{whole.back()}) << "the last row alone";
+  for (const std::string& name : instruction_sets()) EXPECT_TRUE(on_cpu({.instruction_set = name}) == whole) << name;
+}
+
+double worst_error(const Matrix& got, const Matrix& expected) {
+  if (got.size() != expected.size() || got.empty()) return INFINITY;
+  double worst = 0;
+  for (size_t row = 0; row < got.size(); ++row) {
+    double difference = 0;
+    double length = 1e-30;
+    for (size_t i = 0; i < expected[row].size(); ++i) {
+      difference += std::pow(double{got[row].at(i)} - expected[row][i], 2);
+      length += std::pow(expected[row][i], 2);
+    }
+    if (std::isnan(difference)) return INFINITY;
+    worst = std::max(worst, std::sqrt(difference / length));
+  }
+  return worst;
+}
+
+}  // namespace lamina::testing

@@ -1,0 +1,136 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "backends/cpu/cpu.h"
+#include "backends/cpu/instruction_set.h"
+#include "backends/harness.h"
+#include "base/error.h"
+#include "formats/blocks.h"
+
+namespace lamina::testing {
+namespace {
+
+using enum StorageType;
+
+Value linear(Value x, const Tensor& weight) { return x.apply(op::Linear{weight}, weight.rows()); }
+
+Value table_of(Sketch& sketch, size_t width, std::vector<float> values) {
+  return {
+      sketch.graph,
+      sketch.graph.add({op::Lookup{tensor_of("table", {width, Sketch::kVocabulary}, std::move(values))}, {}, width})};
+}
+
+class Products : public ::testing::TestWithParam<StorageType> {};
+
+INSTANTIATE_TEST_SUITE_P(EveryType, Products, ::testing::Values(f32, f16, bf16, q8_0, q4_0, q5_0, q4_k, q5_k, q6_k),
+                         [](const auto& type) { return std::string(traits_of(type.param).name); });
+
+// Rounding to 255 levels over about six deviations leaves an error of 0.007.
+TEST_P(Products, MatchTheReferenceAcrossSpansAndPartPanels) {
+  const bool is_float = traits_of(GetParam()).block_values == 1;
+  Sketch sketch;
+  const Value x = sketch.input(is_float ? 75 : 512);
+  Trial(linear(x, sketch.weight({x.width(), 83}, GetParam())), 141).expect_sound(is_float ? 1e-6 : 0.015);
+}
+
+// Activations of +-127 are not rounded, and take the 16-bit sums to their limits.
+TEST_P(Products, AreExactAtTheExtremes) {
+  if (traits_of(GetParam()).block_values == 1) GTEST_SKIP() << "floats have no integer sums";
+  for (const int pattern : {0x00, 0xFF, 0x80, 0x7F}) {
+    Sketch sketch;
+    Tensor weight = sketch.weight({256, 16}, GetParam());
+    weight.read = [pattern, type = GetParam()](size_t, std::span<std::byte> out) {
+      std::ranges::fill(out, static_cast<std::byte>(pattern));
+      for (size_t block = 0; block < out.size(); block += traits_of(type).block_bytes) {
+        std::byte* scale = &out[block + (type == q6_k ? offsetof(blocks::Q6_K, scale) : 0)];
+        scale[1] = std::byte{0x3C};
+        if (type == q4_k || type == q5_k) scale[3] = std::byte{0x30};
+        if (type == q6_k) std::fill_n(scale - 16, 16, std::byte{0x80});
+      }
+    };
+    std::vector<float> rows(256 * Sketch::kVocabulary);
+    for (size_t i = 0; i < rows.size(); ++i) rows[i] = i / 256 % 2 == 0 ? 127 : -127;
+    Trial(linear(table_of(sketch, 256, rows), weight), 13).expect_sound(1e-6);
+  }
+}
+
+TEST_P(Products, PassOnANotANumber) {
+  Sketch sketch;
+  std::vector<float> rows = sketch.normal(256 * Sketch::kVocabulary);
+  for (size_t i = 100; i < rows.size(); i += 256) rows[i] = NAN;
+  EXPECT_TRUE(
+      std::isnan(Trial(linear(table_of(sketch, 256, rows), sketch.weight({256, 16}, GetParam())), 1).on_cpu()[0][0]));
+}
+
+TEST(RowOps, ActivationsMatchTheMathLibrary) {
+  for (const auto function : {silu, gelu, sigmoid, tanh, relu, exp, softplus}) {
+    for (const float deviation : {0.5F, 4.0F, 18.0F}) {
+      Sketch sketch;
+      Trial(function(sketch.input(50, deviation)), 20).expect_sound(1e-6);
+    }
+  }
+}
+
+TEST(RowOps, NormsTakeGroupsOfAnySize) {
+  for (const size_t group : {5, 16, 40}) {
+    for (const bool centered : {false, true}) {
+      Sketch sketch;
+      Trial(sketch.input(3 * group, 2, 1).map(op::Normalize{group, 1e-5F, centered}), 9).expect_sound(1e-6);
+    }
+  }
+}
+
+TEST(RowOps, RotationTurnsPartOfEachHead) {
+  for (const auto pairs : {op::Rotate::Pairs::adjacent, op::Rotate::Pairs::halves}) {
+    Sketch sketch;
+    const Value angles(sketch.graph, sketch.graph.add({op::Angles{{1, 0.1, 0.01}, 1.25}, {}, 6}));
+    Trial(sketch.input(30).map(op::Rotate{10, pairs, 2}, {angles}), 60).expect_sound(1e-6);
+  }
+}
+
+TEST(RowOps, ColumnsCanBeRearranged) {
+  Sketch sketch;
+  const Value x = sketch.input(24);
+  const Value parts[] = {slice(x, 5, 7), repeat(x, 3), repeat(x, 2, 8), sum_heads(x.split(4)), x.map(op::Hadamard{8})};
+  Trial(join(parts), 9).expect_sound(1e-6);
+}
+
+TEST(RowOps, AnAdapterAtStrengthZeroChangesNoBit) {
+  Sketch sketch;
+  const Value x = sketch.input(40);
+  const Value poison = x * NAN;
+  Trial blended(x.map(op::Blend{0, 2}, {poison}).map(op::Blend{1, 3}, {sketch.input(40)}), 9);
+  EXPECT_TRUE(blended.on_cpu() == Trial(x, 9).on_cpu());
+  blended.strengths = {0, 0.5F};
+  blended.expect_sound(1e-6);
+}
+
+// Random graphs put the scheduler's bundles and the reuse of buffers to the test.
+TEST(Fusion, RandomGraphsMatchTheReference) {
+  for (unsigned seed = 0; seed < 25; ++seed) {
+    std::mt19937 random(seed);
+    Sketch sketch(seed);
+    std::vector<Value> values{sketch.input(70), sketch.input(70)};
+    const auto recent = [&] { return values[values.size() - 1 - random() % std::min<size_t>(values.size(), 5)]; };
+    while (values.size() < 24) {
+      const Value x = recent();
+      switch (random() % 5) {
+        case 0: values.push_back(x + recent()); break;
+        case 1: values.push_back(x * sigmoid(recent())); break;
+        case 2: values.push_back(x.map(op::Normalize{35, 1e-3F}) + 0.5F); break;
+        default: values.push_back(linear(x, sketch.weight({70, 70})));
+      }
+    }
+    SCOPED_TRACE(seed);
+    Trial(values[23] + values[22] + values[random() % 22], 10).expect_sound(1e-5);
+  }
+}
+
+TEST(InstructionSets, EachPassesItsSelfTestAndAnUnknownOneIsRefused) {
+  for (const std::string& name : instruction_sets()) EXPECT_EQ(cpu::choose_instruction_set(name).name, name);
+  EXPECT_THROW(cpu::choose_instruction_set("abacus"), Error);
+}
+
+}  // namespace
+}  // namespace lamina::testing

@@ -44,9 +44,9 @@ def test_a_line_replaces_the_flags(lamina, reciter):
 
 def test_a_bad_line_gets_an_error_and_the_others_go_on(batch):
     bad = [
-        (b'{"prompt": "a', "cut off"),
+        (b'{"prompt": "a', "not valid JSON"),
         (b"[1]", "expected a JSON object"),
-        (b"[" * 100_000, "deeper"),
+        (b"[" * 100_000 + b"]" * 100_000, "deeper"),
         (b'{"prompt": "caf\xe9"}', "UTF-8"),
         (b"x" * (65 << 20), "longer than the limit"),
         ({}, 'either "prompt" or "messages"'),

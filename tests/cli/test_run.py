@@ -38,7 +38,7 @@ def test_a_chat_is_its_template_filled_in(run, tmp_path):
     )
 
 
-@pytest.mark.parametrize("saved", [b"one\n\ntwo", b"one\n\ntwo\n", b"\xef\xbb\xbfone\r\n\r\ntwo\r\n"])
+@pytest.mark.parametrize("saved", [b"one\n\ntwo", b"one\n\ntwo\n", b"one\r\rtwo\r", b"\xef\xbb\xbfone\r\n\r\ntwo\r\n"])
 def test_a_prompt_is_the_same_however_it_comes(run, tmp_path, saved):
     expected = run("-p", "one\n\ntwo", input=b"").stdout
     (path := tmp_path / "a prompt.txt").write_bytes(saved)

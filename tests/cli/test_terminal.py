@@ -96,9 +96,7 @@ def test_ctrl_c_stops_the_reply_and_not_the_chat(start, model, saved):
     assert "interrupted" in terminal.expect(PROMPT)
     assert contents(saved)[0] == "never end" and contents(saved)[1]
 
-    terminal.send("half a thought")
-    terminal.expect("thought")
-    terminal.send(CTRL_C)
+    terminal.send("half a thought" + CTRL_C)
     terminal.expect(PROMPT)
     terminal.send(CTRL_D)
     assert terminal.process.wait(60) == 0 and len(contents(saved)) == 2

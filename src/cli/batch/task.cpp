@@ -48,6 +48,7 @@ Task::Task(Line line, Prompter& prompter, Engine& engine) : line_(line.number) {
 GenerateJob Task::parse(Line line, Prompter& prompter) {
   if (line.is_too_long) fail("the line is longer than the limit of {} bytes", kLongestLine);
   if (!is_utf8(line.text)) fail("the line is not UTF-8 text; save it as UTF-8");
+  if (!nlohmann::json::accept(line.text)) fail("the line is not valid JSON; write one whole object on each line");
   nlohmann::json fields = parse_object(std::move(line.text));
   const auto take = [&](const char* name) {
     nlohmann::json value = std::move(fields[name]);

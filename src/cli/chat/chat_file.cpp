@@ -15,9 +15,7 @@ constexpr int kChatFileVersion = 1;
 std::vector<Message> parse_chat(const std::string& content) {
   const nlohmann::json chat = parse_object(content);
   if (!chat.contains("version") || !chat.contains("messages")) fail(R"(a chat file has "version" and "messages")");
-  if (chat["version"] != kChatFileVersion) {
-    fail("its version is {}, but this Lamina reads version {}", quote(chat["version"].dump()), kChatFileVersion);
-  }
+  if (chat["version"] != kChatFileVersion) fail(R"(this Lamina reads only "version": {})", kChatFileVersion);
   for (const auto& field : chat.items()) {
     if (field.key() != "version" && field.key() != "messages") fail("a chat file has no field {}", quote(field.key()));
   }

@@ -70,7 +70,7 @@ LineEditor::LineEditor()
   el_source(editor, nullptr);
 
   // While editing, Ctrl-C is a key: a signal that came between two reads would be missed.
-  el_set(editor, EL_SETTY, "-d", "intr=", nullptr);
+  el_set(editor, EL_SETTY, "-d", "-intr", nullptr);
   el_wset(editor, EL_ADDFN, L"abandon", L"Drop the entry", abandon_line);
   el_set(editor, EL_BIND, "^C", "abandon", nullptr);
 }

@@ -24,7 +24,8 @@ bool is_utf8(std::string_view text) {
 void require_utf8(std::string_view text) {
   for (size_t line = 1, start = 0; start < text.size(); ++line) {
     const size_t end = std::min(text.find('\n', start), text.size());
-    if (!is_utf8(text.substr(start, end - start))) fail("line {} is not UTF-8 text; save it as UTF-8", line);
+    if (!is_utf8(text.substr(start, end - start)))
+      fail("line {} is not UTF-8 text or has a zero byte; save it as UTF-8", line);
     start = end + 1;
   }
 }
@@ -44,7 +45,7 @@ std::string read_prose(const std::string& path) {
 
   std::string text;
   for (size_t i = saved.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0; i < saved.size(); ++i) {
-    if (saved[i] != '\r' || saved[i + 1] != '\n') text += saved[i];
+    if (saved[i] != '\r' || saved[i + 1] != '\n') text += saved[i] == '\r' ? '\n' : saved[i];
   }
   if (text.ends_with('\n')) text.pop_back();
   return text;

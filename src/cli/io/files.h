@@ -15,8 +15,8 @@ void require_utf8(std::string_view text);  // the Error names the line
 // Here and below, the path "-" is standard input.
 std::string read_exactly(const std::string& path);
 
-// Text that a person wrote, the same whichever editor saved it: without a byte-order mark, carriage returns before
-// line feeds, or the last line's end.
+// Text that a person wrote, the same whichever editor saved it: no byte-order mark, and line feeds between the lines
+// but not after the last.
 std::string read_prose(const std::string& path);
 
 // Fails if writing `output` would destroy `input`.

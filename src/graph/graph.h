@@ -25,7 +25,7 @@ struct Node {
   }
 
   // Later steps depend on it, so it runs for every token, whether or not an output is wanted.
-  bool keeps_state() const { return as<op::Remember>() != nullptr; }
+  bool keeps_state() const { return as<op::Remember>() != nullptr || as<op::Recur>() != nullptr; }
 };
 
 // One forward pass. A node's inputs come before it.

@@ -7,6 +7,7 @@
 
 #include "formats/tensor.h"
 #include "graph/reach.h"
+#include "graph/recur.h"
 
 // Every value is a matrix of floats with a row per token. The reference back end holds each op's exact definition.
 namespace lamina::op {
@@ -30,9 +31,29 @@ struct Linear {
   size_t first_row = 0;
 };
 
+// (x, ids) -> a slot for each id, side by side: x times that one of the matrices that `weight` stacks, each of `rows`
+// rows, from its `first_row` on. x is one slot that serves all, or has a slot for each id.
+struct GroupedLinear {
+  static constexpr size_t kMostMatrices = 4096;  // and so an id is exact as a float
+
+  Tensor weight;
+  std::string name;
+  size_t rows;
+  size_t first_row = 0;
+
+  size_t matrices() const { return weight.rows() / rows; }
+};
+
 // (a, b)
 struct Add {};
 struct Multiply {};
+struct Divide {};
+
+// (x) -> the nearest number from `low` to `high`. A NaN stays.
+struct Clamp {
+  float low;
+  float high;
+};
 
 // (base, change) -> base + strength * scale * change, with the strength that the row's sequence gives to `adapter`.
 // At strength 0 it is `base`, bit for bit.
@@ -43,7 +64,7 @@ struct Blend {
 
 // (x)
 struct Activate {
-  enum class Function { silu, gelu, sigmoid, tanh, relu, exp, softplus };  // gelu in its tanh form
+  enum class Function { silu, gelu, sigmoid, tanh, relu, exp, softplus, sqrt };  // gelu in its tanh form
   Function function;
 };
 
@@ -54,13 +75,58 @@ struct Normalize {
   bool centered = false;
 };
 
-// (x) -> its columns from `first` on.
-struct Slice {
-  size_t first;
+// (x) -> exp(x) / sum(exp(x)).
+struct Softmax {};
+
+// (scores) -> the ids of the largest columns, best first, as many as the width holds. Of equal scores the first is the
+// better, and a NaN counts as minus infinity.
+struct Choose {};
+
+// (scores) -> the same in the `kept` best of `groups` equal groups of columns, and minus infinity in the others. A
+// group's score is the sum of its `summed` best.
+struct KeepGroups {
+  size_t groups;
+  size_t kept;
+  size_t summed;
 };
 
-// (a, b, ...) -> side by side.
-struct Join {};
+// (x, ids) -> for each id, that `group` of x's columns.
+struct Take {
+  size_t group;
+};
+
+// (x, weights) -> for each run of `slots` weights, the sum, in order, of x's slots times those weights.
+struct Mix {
+  size_t slots;
+};
+
+// (x) -> the columns of each head from `first` on.
+struct Slice {
+  size_t first;
+  size_t heads = 1;
+};
+
+// (x) -> each `group` of columns several times in a row, as many as the width holds.
+struct Repeat {
+  size_t group;
+};
+
+// (x) -> the sum of each `group` of columns.
+struct Sum {
+  size_t group;
+};
+
+// (a, b, ...) -> side by side, within each head.
+struct Join {
+  size_t heads = 1;
+};
+
+// () -> one column: 1 + growth * ln(1 + floor((position + offset) / period)).
+struct Temperature {
+  float growth;
+  size_t period;
+  size_t offset = 0;
+};
 
 // () -> magnitude * cos(position * frequency) for each frequency, then the same with sin.
 struct Angles {
@@ -87,6 +153,7 @@ struct Remember {
   size_t key_size;
   size_t value_size;
   Reach reach;
+  bool latent = false;  // (keys) alone: a head's values are the first columns of its keys, and are not kept again
 };
 
 // (queries, a Remember node) -> for each query head, softmax(scores) times the values in reach, where
@@ -101,6 +168,7 @@ struct Attend {
 // (x) -> x. The residual stream after a block, where control vectors attach. Gone before a back end sees the graph.
 struct BlockEnd {
   size_t block;
+  size_t streams = 1;  // side by side
 };
 
 // (x, with a row per token) -> the rows whose output is wanted.
@@ -110,8 +178,10 @@ struct Pick {};
 
 namespace lamina {
 
-using Op = std::variant<op::Constant, op::Lookup, op::Linear, op::Add, op::Multiply, op::Blend, op::Activate,
-                        op::Normalize, op::Slice, op::Join, op::Angles, op::Rotate, op::Hadamard, op::Remember,
-                        op::Attend, op::BlockEnd, op::Pick>;
+using Op =
+    std::variant<op::Constant, op::Lookup, op::Linear, op::Add, op::Multiply, op::Blend, op::Activate, op::Normalize,
+                 op::Slice, op::Join, op::Angles, op::Rotate, op::Hadamard, op::Remember, op::Attend, op::Recur,
+                 op::Repeat, op::Sum, op::BlockEnd, op::Pick, op::GroupedLinear, op::Divide, op::Clamp, op::Softmax,
+                 op::Choose, op::KeepGroups, op::Take, op::Mix, op::Temperature>;
 
 }  // namespace lamina

@@ -8,6 +8,8 @@
 namespace lamina {
 namespace {
 
+constexpr size_t kVectorLanes = 16;
+
 void require_cache_type(StorageType type) {
   using enum StorageType;
   if (type != f32 && type != f16 && type != bf16 && type != q8_0 && type != q4_0) {
@@ -27,10 +29,13 @@ size_t group_of(MemoryPlan& plan, Reach reach) {
 }
 
 RowPlace place_rows(MemoryPlan& plan, const op::Remember& layer) {
+  if (layer.latent && plan.types.keys != plan.types.values) {
+    fail("this model's values are a part of its keys, so the cache needs one type for both; set it with --kv-type");
+  }
   const size_t number = group_of(plan, layer.reach);
   PageGroup& group = plan.groups[number];
   const RowPlace place{number, group.page_bytes, head_bytes(plan.types.keys, layer.key_size),
-                       head_bytes(plan.types.values, layer.value_size)};
+                       layer.latent ? 0 : head_bytes(plan.types.values, layer.value_size)};
   group.page_bytes = place.keys_of(layer.heads);
   ++group.layers;
   return place;
@@ -39,7 +44,6 @@ RowPlace place_rows(MemoryPlan& plan, const op::Remember& layer) {
 }  // namespace
 
 size_t stored_size(StorageType type, size_t head_size) {
-  constexpr size_t kVectorLanes = 16;
   return round_up(head_size, std::max(kVectorLanes, traits_of(type).block_values));
 }
 
@@ -49,6 +53,10 @@ MemoryPlan plan_memory(const Graph& graph, CacheTypes types) {
   MemoryPlan plan{types};
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (const auto* layer = graph[id].as<op::Remember>()) plan.rows.emplace(id, place_rows(plan, *layer));
+    if (const auto* recur = graph[id].as<op::Recur>()) {
+      plan.states.emplace(id, plan.state_bytes);
+      plan.state_bytes += round_up(recur->state_floats(), kVectorLanes) * sizeof(float);
+    }
   }
   return plan;
 }

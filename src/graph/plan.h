@@ -42,6 +42,7 @@ struct MemoryPlan {
   size_t state_bytes = 0;  // all recurrent states of one sequence
 
   std::map<NodeId, RowPlace> rows;  // by Remember node
+  std::map<NodeId, size_t> states;  // by Recur node: its offset in the state, a multiple of 64
 };
 
 // A type that a cache cannot have is an Error.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+#include <optional>
 #include <span>
 
 #include "graph/graph.h"
@@ -37,6 +39,7 @@ Value constant(Graph& graph, std::vector<float> values);
 
 Value operator+(Value left, Value right);
 Value operator*(Value left, Value right);
+Value operator/(Value left, Value right);
 Value operator+(Value left, float right);
 Value operator*(Value left, float right);
 
@@ -47,8 +50,30 @@ Value tanh(Value x);
 Value relu(Value x);
 Value exp(Value x);
 Value softplus(Value x);
+Value sqrt(Value x);
+Value squared_relu(Value x);
+Value clamp(Value x, float low, float high = std::numeric_limits<float>::infinity());
+Value soft_cap(Value x, float cap);  // cap * tanh(x / cap); a cap of 0 is none
+Value softmax(Value x);              // over the whole row
+
+Value operator-(Value left, Value right);
+
+// See op::Repeat and op::Sum.
+Value repeat(Value x, size_t times, size_t group = 1);
+Value sum_heads(Value x);
+// Each head's mean, in all of its columns.
+Value mean(Value x);
+
+// See op::GroupedLinear. The result has a head of `size` for each id; without ids, for each matrix in turn.
+Value grouped_linear(Value x, op::GroupedLinear grouped, size_t size, std::optional<Value> ids = {});
+
+// See op::Mix. The slots are x's heads, and the sums are the result's.
+Value mix(Value x, Value weights);
 
 Value slice(Value x, size_t first, size_t width);
 Value join(std::span<const Value> parts);
+// The same within each head.
+Value slice_heads(Value x, size_t first, size_t size);
+Value join_heads(Value left, Value right);
 
 }  // namespace lamina

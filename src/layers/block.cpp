@@ -2,9 +2,8 @@
 
 namespace lamina {
 
-bool Block::slides(SlidingPattern pattern) const {
+bool Block::is_local(SlidingPattern pattern) const {
   constexpr std::string_view kPattern = "attention.sliding_window_pattern";
-  if (count("attention.sliding_window", 0) == 0) return false;
   if (is_list(kPattern)) return count(kPattern) != 0;
   const size_t every = count(kPattern, pattern.every);
   return every == 0 || (index_ + 1) % every != 0;

@@ -19,7 +19,9 @@ class Block : public Scope {
   Block(Tracing& tracing, size_t index) : Scope(tracing, "blk." + std::to_string(index) + ".", index), index_(index) {}
 
   size_t index() const { return index_; }
-  bool slides(SlidingPattern pattern) const;
+  bool is_local(SlidingPattern pattern) const;
+  // Local, in a model with a window.
+  bool slides(SlidingPattern pattern) const { return count("attention.sliding_window", 0) != 0 && is_local(pattern); }
 
   // From attn_qkv, or from attn_q, attn_k and attn_v.
   Heads qkv(Value x) const;
@@ -30,8 +32,8 @@ class Block : public Scope {
   // down(activation(up x))
   Value feed_forward(Value x, Value (*activation)(Value)) const;
 
-  // Marks the block's result, where control vectors attach.
-  Value finish(Value x) const { return x.map(op::BlockEnd{index_}); }
+  // Marks the block's result, where control vectors attach: to each head, if it has several streams.
+  Value finish(Value x) const { return x.map(op::BlockEnd{index_, x.heads()}); }
 
  private:
   size_t index_;

@@ -3,6 +3,7 @@
 // All that a file in src/models needs.
 #include "layers/attention.h"
 #include "layers/block.h"
+#include "layers/experts.h"
 #include "layers/rope.h"
 
 namespace lamina {
@@ -13,7 +14,10 @@ class Model : public Scope {
   explicit Model(Tracing& tracing) : Scope(tracing, "", 0) {}
 
   Value embed() const;
+  // The token's row of another table.
+  Value embed(std::string_view name, size_t width) const;
   Value learned_positions() const;
+  // Without the last nextn_predict_layers, which only draft tokens.
   std::vector<Block> blocks() const;
 
   // The context size that the graph is made for.
@@ -24,6 +28,9 @@ class Model : public Scope {
   Rope local_rope(Pairs pairs) const {
     return {graph(), plain_angles(*this, positive("rope.freq_base_swa", 1e4)), pairs};
   }
+
+  // See op::Temperature. The file's attention.temperature_scale and _length replace `defaults`.
+  Value temperature(op::Temperature defaults) const;
 
   // All tokens, if the file gives no window.
   Reach window() const;

@@ -14,6 +14,11 @@ size_t original_context(const Scope& model) {
   return stated != 0 ? stated : model.count("context_length");
 }
 
+double scaling_factor(const Scope& model) {
+  const std::string_view key = model.is_set("rope.scaling.factor") ? "rope.scaling.factor" : "rope.scale_linear";
+  return model.number(key, 0) == 0 ? 1 : model.positive(key);
+}
+
 // LongRoPE chooses by the context size, never by a sequence's length, so that cached keys stay valid.
 void divide_by_factors(op::Angles& angles, const Scope& model, size_t context) {
   const char* by_context = context > original_context(model) ? "rope_factors_long" : "rope_factors_short";
@@ -38,7 +43,7 @@ void apply_yarn(op::Angles& angles, const Scope& model, double base, double fact
     const double kept = extrapolation * (1 - std::clamp((i - first) / std::max(last - first, 0.001), 0.0, 1.0));
     angles.frequencies[i] *= kept + (1 - kept) / factor;
   }
-  if (factor > 1) angles.magnitude *= 1 + 0.1 * std::log(factor);
+  angles.magnitude *= yarn_magnitude(model, kYarnMultiplier);
   angles.magnitude *= model.positive("rope.scaling.yarn_attn_factor", 1);
 }
 
@@ -76,8 +81,7 @@ op::Angles scaled_angles(const Scope& model, size_t context) {
   angles.magnitude = model.positive("rope.scaling.attn_factor", 1);
   divide_by_factors(angles, model, context);
 
-  const std::string_view factor_key = model.is_set("rope.scaling.factor") ? "rope.scaling.factor" : "rope.scale_linear";
-  const double factor = model.number(factor_key, 0) == 0 ? 1 : model.positive(factor_key);
+  const double factor = scaling_factor(model);
   const std::string type = model.text("rope.scaling.type", "linear");
   if (type == "yarn") {
     apply_yarn(angles, model, base, factor);
@@ -87,6 +91,11 @@ op::Angles scaled_angles(const Scope& model, size_t context) {
     model.refuse("rope.scaling.type", fmt::format("{} is not one of none, linear, yarn and longrope", quote(type)));
   }
   return angles;
+}
+
+double yarn_magnitude(const Scope& model, double multiplier) {
+  if (model.text("rope.scaling.type", "linear") != "yarn") return 1;
+  return 1 + multiplier * std::log(std::max(scaling_factor(model), 1.0));
 }
 
 }  // namespace lamina

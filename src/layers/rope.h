@@ -25,4 +25,8 @@ op::Angles plain_angles(const Scope& model, float base);
 // The same with the model's base, frequency factors (Llama 3, LongRoPE) and linear or YaRN scaling.
 op::Angles scaled_angles(const Scope& model, size_t context);
 
+// YaRN's 1 + multiplier * ln(factor), or 1 for a model without YaRN. The angles above have it with kYarnMultiplier.
+inline constexpr double kYarnMultiplier = 0.1;
+double yarn_magnitude(const Scope& model, double multiplier);
+
 }  // namespace lamina

@@ -43,6 +43,10 @@ const Tensor& Scope::bind(std::string_view name) const {
   return *found;
 }
 
+void Scope::skip(std::string_view name) const {
+  if (has(name)) bind(name);
+}
+
 const Tensor& Scope::tensor(std::string_view name, std::initializer_list<size_t> shape) const {
   const Tensor& found = bind(name);
   const size_t columns = *shape.begin();
@@ -73,6 +77,11 @@ std::vector<Value> Scope::linears(Value x, std::string_view name, std::initializ
     first += width;
   }
   return parts;
+}
+
+Value Scope::linear_per_head(Value x, std::string_view name, size_t heads, size_t size) const {
+  const Tensor& weight = tensor(name, {x.head_size(), size, heads});
+  return grouped_linear(x, {weight, weight.name, size}, size);
 }
 
 Value Scope::rms_norm(Value x) const {

@@ -22,6 +22,8 @@ struct Tracing {
 class Scope : public Settings {
  public:
   bool has(std::string_view name) const { return find(name) != nullptr; }
+  // For a weight that files may hold although the model has no use for it.
+  void skip(std::string_view name) const;
 
   // Dimensions of 1 do not count, and a dimension given as kAny is not checked.
   static constexpr size_t kAny = ~size_t{0};
@@ -34,6 +36,8 @@ class Scope : public Settings {
   Value linear(Value x, std::string_view name, std::optional<size_t> width = {}) const;
   // One weight that stacks several products.
   std::vector<Value> linears(Value x, std::string_view name, std::initializer_list<size_t> widths) const;
+  // A weight that stacks a matrix for each of `heads`. x is one head that serves all, or has as many.
+  Value linear_per_head(Value x, std::string_view name, size_t heads, size_t size) const;
 
   // Within each head. The weight is one head's, or the whole row's.
   Value rms_norm(Value x, std::string_view name) const { return scale_and_shift(rms_norm(x), name); }

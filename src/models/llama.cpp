@@ -8,7 +8,13 @@ void llama(Model& m) {
   for (const Block& b : m.blocks()) {
     const auto [q, k, v] = b.qkv(b.rms_norm(x, "attn_norm"));
     x = x + b.linear(attend(rope(q), rope(k), v, {.reach = m.window()}), "attn_output");
-    x = x + b.swiglu(b.rms_norm(x, "ffn_norm"));
+    const Value h = b.rms_norm(x, "ffn_norm");
+    if (b.has("ffn_gate_inp")) {  // Mixtral
+      const Route chosen = route(b, h, {.renormalize = true});
+      x = x + chosen.mix(gated_experts(b, h, chosen, silu));
+    } else {
+      x = x + b.swiglu(h);
+    }
     x = b.finish(x);
   }
   m.logits(m.rms_norm(x, "output_norm"));

@@ -89,7 +89,7 @@ class Buffers::Planner {
       const Node& node = graph_[id];
       Place& place = buffers_.places_[id];
       if (node.width == 0) continue;
-      if (last_[id] > phase || kind == Phase::Kind::whole) {
+      if (last_[id] > phase || kind == Phase::Kind::grouped || kind == Phase::Kind::whole) {
         place.stride = stride_for(node.width);
         value_offsets_[id] = space_.reserve(most_rows(node) * place.stride * sizeof(float), phase, last_[id]);
       } else {

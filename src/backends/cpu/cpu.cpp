@@ -19,6 +19,7 @@ constexpr int kArithmeticVersion = 1;
 std::unique_ptr<Stage> compile(const Phase& phase, const Compilation& compilation) {
   if (phase.kind == Phase::Kind::rows) return make_row_stage(phase, compilation);
   if (phase.kind == Phase::Kind::products) return make_product_stage(phase, compilation);
+  if (phase.kind == Phase::Kind::grouped) return make_grouped_product_stage(phase, compilation);
   const NodeId id = phase.bundles.front().front();
   return std::visit(
       [&](const auto& op) -> std::unique_ptr<Stage> {

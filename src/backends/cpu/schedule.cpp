@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 namespace lamina::cpu {
 namespace {
@@ -12,11 +13,14 @@ bool is_any_of(const Node& node) {
   return (std::holds_alternative<Kinds>(node.op) || ...);
 }
 
-bool is_elementwise(const Node& node) { return is_any_of<op::Add, op::Multiply, op::Blend, op::Activate>(node); }
+bool is_elementwise(const Node& node) {
+  return is_any_of<op::Add, op::Multiply, op::Divide, op::Clamp, op::Blend, op::Activate>(node);
+}
 
 Phase::Kind kind_of(const Node& node) {
   if (is_any_of<op::Linear>(node)) return Phase::Kind::products;
-  return is_any_of<op::Attend>(node) ? Phase::Kind::whole : Phase::Kind::rows;
+  if (is_any_of<op::GroupedLinear>(node)) return Phase::Kind::grouped;
+  return is_any_of<op::Attend, op::Recur>(node) ? Phase::Kind::whole : Phase::Kind::rows;
 }
 
 // Each node runs as early as its inputs allow, which gathers as much as possible in each phase.
@@ -37,6 +41,7 @@ class Scheduler {
     while (!ready_.empty()) {
       add_rows_and_products(Rows::tokens);
       add_rows_and_products(Rows::outputs);
+      add_grouped_products();
       for (const NodeId id : take([](const Node& node) { return kind_of(node) == Phase::Kind::whole; })) {
         phases_.push_back({Phase::Kind::whole, graph_[id].rows, {{id}}});
         finish(id);
@@ -84,6 +89,17 @@ class Scheduler {
     const std::vector<NodeId> followers =
         take_chain([&](const Node& node) { return node.rows == rows && is_elementwise(node); });
     phases_.push_back({Phase::Kind::products, rows, bundle(products, followers)});
+  }
+
+  void add_grouped_products() {
+    std::map<std::tuple<std::vector<NodeId>, Rows, StorageType, size_t, size_t>, std::vector<NodeId>> alike;
+    for (const NodeId id : take([](const Node& node) { return kind_of(node) == Phase::Kind::grouped; })) {
+      const Node& node = graph_[id];
+      const op::GroupedLinear& grouped = *node.as<op::GroupedLinear>();
+      alike[{node.inputs, node.rows, grouped.weight.type, grouped.weight.columns(), grouped.matrices()}].push_back(id);
+      finish(id);
+    }
+    for (const auto& [key, ids] : alike) phases_.push_back({Phase::Kind::grouped, graph_[ids.front()].rows, {ids}});
   }
 
   // Each follower has an input in this phase, or it would have run before. It joins the bundles of those inputs.

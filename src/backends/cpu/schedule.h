@@ -15,6 +15,8 @@ struct Phase {
     // Products that do not depend on each other. A bundle is some of equal width, and the element-wise ops that follow
     // from them; a thread takes a tile through the whole bundle.
     products,
+    // Grouped products of the same inputs, which they sort and prepare once.
+    grouped,
     // One op that shares out its own work.
     whole,
   };

@@ -38,8 +38,9 @@ struct Shelf {
 std::pair<Shelf, Shelf> shelves(const Site& site, NodeId memory, size_t head) {
   const op::Remember& layer = *site.graph[memory].as<op::Remember>();
   const RowPlace& place = site.plan.rows.at(memory);
-  return {{site.facts, place.group, place.keys_of(head), site.plan.types.keys, layer.key_size},
-          {site.facts, place.group, place.values_of(head), site.plan.types.values, layer.value_size}};
+  const Shelf keys{site.facts, place.group, place.keys_of(head), site.plan.types.keys, layer.key_size};
+  if (layer.latent) return {keys, keys};
+  return {keys, {site.facts, place.group, place.values_of(head), site.plan.types.values, layer.value_size}};
 }
 
 }  // namespace
@@ -48,7 +49,7 @@ Row define(const op::Remember& layer, const Site& site) {
   for (size_t head = 0; head < layer.heads; ++head) {
     const auto [keys, values] = shelves(site, site.id, head);
     keys.write(&site.input(0)[head * layer.key_size]);
-    values.write(&site.input(1)[head * layer.value_size]);
+    if (!layer.latent) values.write(&site.input(1)[head * layer.value_size]);
   }
   return {};
 }
@@ -76,7 +77,7 @@ Row define(const op::Attend& attend, const Site& site) {
     for (size_t seen = first; seen <= site.facts.position; ++seen) {
       const Row value = values.read(seen);
       const double weight = std::exp(scores[seen - first] - largest) / total;
-      for (size_t i = 0; i < value.size(); ++i) result[head * value.size() + i] += weight * value[i];
+      for (size_t i = 0; i < layer.value_size; ++i) result[head * layer.value_size + i] += weight * value[i];
     }
   }
   return result;

@@ -1,11 +1,14 @@
 #include "backends/reference/definitions.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numbers>
 #include <numeric>
 
 #include "backends/reference/attention.h"
+#include "backends/reference/recur.h"
+#include "backends/reference/routing.h"
 
 namespace lamina::reference {
 namespace {
@@ -33,6 +36,7 @@ double activation(op::Activate::Function function, double x) {
     case Function::relu: return std::max(x, 0.0);
     case Function::exp: return std::exp(x);
     case Function::softplus: return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
+    case Function::sqrt: return std::sqrt(x);
   }
   return x;
 }
@@ -50,12 +54,32 @@ Row define(const op::Linear& linear, const Site& site) {
   });
 }
 
+Row define(const op::GroupedLinear& grouped, const Site& site) {
+  const Row& x = site.input(0);
+  const Row& ids = site.input(1);
+  const size_t slot_width = site.node().width / ids.size();
+  return columns(site, [&](size_t i) {
+    const size_t slot = i / slot_width;
+    const Row row =
+        row_of(grouped.weight, static_cast<size_t>(ids[slot]) * grouped.rows + grouped.first_row + i % slot_width);
+    return std::inner_product(row.begin(), row.end(), &x[slot * row.size() % x.size()], 0.0);
+  });
+}
+
 Row define(const op::Add&, const Site& site) {
   return columns(site, [&](size_t i) { return site.input(0)[i] + site.input(1)[i]; });
 }
 
 Row define(const op::Multiply&, const Site& site) {
   return columns(site, [&](size_t i) { return site.input(0)[i] * site.input(1)[i]; });
+}
+
+Row define(const op::Divide&, const Site& site) {
+  return columns(site, [&](size_t i) { return site.input(0)[i] / site.input(1)[i]; });
+}
+
+Row define(const op::Clamp& clamp, const Site& site) {
+  return columns(site, [&](size_t i) { return std::clamp<double>(site.input(0)[i], clamp.low, clamp.high); });
 }
 
 Row define(const op::Blend& blend, const Site& site) {
@@ -81,14 +105,35 @@ Row define(const op::Normalize& norm, const Site& site) {
 }
 
 Row define(const op::Slice& slice, const Site& site) {
-  return columns(site, [&](size_t i) { return site.input(0)[slice.first + i]; });
+  const Row& x = site.input(0);
+  const size_t size = site.node().width / slice.heads;
+  return columns(site, [&](size_t i) { return x[i / size * (x.size() / slice.heads) + slice.first + i % size]; });
 }
 
-Row define(const op::Join&, const Site& site) {
+Row define(const op::Repeat& repeat, const Site& site) {
+  const size_t repeated = site.node().width / site.input(0).size() * repeat.group;
+  return columns(site, [&](size_t i) { return site.input(0)[i / repeated * repeat.group + i % repeat.group]; });
+}
+
+Row define(const op::Sum& sum, const Site& site) {
+  const double* x = site.input(0).data();
+  return columns(site, [&](size_t i) { return std::accumulate(x + i * sum.group, x + (i + 1) * sum.group, 0.0); });
+}
+
+Row define(const op::Join& join, const Site& site) {
   Row result;
-  for (size_t i = 0; i < site.node().inputs.size(); ++i)
-    result.insert(result.end(), site.input(i).begin(), site.input(i).end());
+  for (size_t head = 0; head < join.heads; ++head) {
+    for (size_t part = 0; part < site.node().inputs.size(); ++part) {
+      const size_t size = site.input(part).size() / join.heads;
+      std::copy_n(&site.input(part)[head * size], size, std::back_inserter(result));
+    }
+  }
   return result;
+}
+
+Row define(const op::Temperature& temperature, const Site& site) {
+  const size_t periods = (site.facts.position + temperature.offset) / temperature.period;
+  return {1 + temperature.growth * std::log1p(periods)};
 }
 
 Row define(const op::Angles& angles, const Site& site) {

@@ -43,44 +43,60 @@ class LoraRule {
 
   NodeId apply(Graph& graph, const Node& node) {
     const Value base(graph, graph.add(node));
-    const auto* linear = node.as<op::Linear>();
-    const auto* lookup = node.as<op::Lookup>();
-    if (linear == nullptr && lookup == nullptr) return base.id();
-
-    const std::string& name = linear != nullptr ? linear->name : lookup->table.name;
-    const Tensor* down = tensors_.take(name + ".lora_a");
-    const Tensor* up = tensors_.take(name + ".lora_b");
-    if (down == nullptr && up == nullptr) return base.id();
-    if (down == nullptr || up == nullptr) fail("{} has only one of lora_a and lora_b", name);
-
-    const size_t rank = up->columns();
-    require_shape(*up, rank, linear != nullptr ? linear->weight.rows() : node.width);
-    const Value narrow =
-        linear != nullptr ? project({graph, node.inputs[0]}, *down, rank) : look_up(graph, *lookup, *down, rank);
-    const Value change = narrow.apply(op::Linear{*up, up->name, linear != nullptr ? linear->first_row : 0}, node.width);
-    return base.map(op::Blend{adapter_, alpha_ == 0 ? 1 : static_cast<float>(alpha_ / rank)}, {change}).id();
+    if (const auto* linear = node.as<op::Linear>()) return adapt(base, *linear, linear->name);
+    if (const auto* grouped = node.as<op::GroupedLinear>()) return adapt(base, *grouped, grouped->name);
+    if (const auto* lookup = node.as<op::Lookup>()) return adapt(base, *lookup, lookup->table.name);
+    return base.id();
   }
 
   void finish() const { tensors_.require_all_taken(); }
 
  private:
-  // The parts of a fused weight share one projection.
-  Value project(Value x, const Tensor& down, size_t rank) {
-    require_shape(down, x.width(), rank);
-    const auto [entry, added] = projections_.try_emplace({x.id(), &down});
-    if (added) entry->second = x.apply(op::Linear{down, down.name}, rank).id();
-    return {x.graph(), entry->second};
+  template <typename Kind>
+  NodeId adapt(Value base, const Kind& op, const std::string& name) {
+    const Tensor* down = tensors_.take(name + ".lora_a");
+    const Tensor* up = tensors_.take(name + ".lora_b");
+    if (down == nullptr && up == nullptr) return base.id();
+    if (down == nullptr || up == nullptr) fail("{} has only one of lora_a and lora_b", name);
+    const float scale = alpha_ == 0 ? 1 : static_cast<float>(alpha_ / up->columns());
+    return base.map(op::Blend{adapter_, scale}, {change(base, op, *down, *up)}).id();
   }
 
-  static Value look_up(Graph& graph, const op::Lookup& lookup, const Tensor& down, size_t rank) {
-    require_shape(down, rank, lookup.table.rows());
-    return {graph, graph.add({op::Lookup{down, lookup.by}, {}, rank})};
+  Value change(Value base, const op::Linear& linear, const Tensor& down, const Tensor& up) {
+    require_shape(up, up.columns(), linear.weight.rows());
+    require_shape(down, linear.weight.columns(), up.columns());
+    return project(base, down, op::Linear{down, down.name}, up.columns())
+        .apply(op::Linear{up, up.name, linear.first_row}, base.width());
+  }
+
+  // Each matrix has a pair of its own.
+  Value change(Value base, const op::GroupedLinear& grouped, const Tensor& down, const Tensor& up) {
+    const size_t rank = up.columns();
+    require_shape(up, rank, grouped.weight.rows());
+    require_shape(down, grouped.weight.columns(), rank * grouped.matrices());
+    const Value ids(base.graph(), base.node().inputs[1]);
+    return project(base, down, op::GroupedLinear{down, down.name, rank}, ids.width() * rank)
+        .apply(op::GroupedLinear{up, up.name, grouped.rows, grouped.first_row}, base.width(), {ids});
+  }
+
+  static Value change(Value base, const op::Lookup& lookup, const Tensor& down, const Tensor& up) {
+    require_shape(up, up.columns(), base.width());
+    require_shape(down, up.columns(), lookup.table.rows());
+    const Value narrow(base.graph(), base.graph().add({op::Lookup{down, lookup.by}, {}, up.columns()}));
+    return narrow.apply(op::Linear{up, up.name}, base.width());
+  }
+
+  // `op` on the inputs of `base`. The parts of a fused weight share one projection.
+  Value project(Value base, const Tensor& down, Op op, size_t width) {
+    const auto [entry, added] = projections_.try_emplace({base.node().inputs, &down});
+    if (added) entry->second = base.graph().add({std::move(op), base.node().inputs, width});
+    return {base.graph(), entry->second};
   }
 
   AdapterTensors tensors_;
   double alpha_;
   size_t adapter_;
-  std::map<std::pair<NodeId, const Tensor*>, NodeId> projections_;
+  std::map<std::pair<std::vector<NodeId>, const Tensor*>, NodeId> projections_;
 };
 
 void require_lora_for(const Metadata& metadata, std::string_view architecture) {
@@ -110,8 +126,9 @@ Graph add_control_vector(const Graph& graph, const Checkpoint& directions, size_
       const auto* end = node.as<op::BlockEnd>();
       const Tensor* direction = end != nullptr ? tensors.take(fmt::format("direction.{}", end->block)) : nullptr;
       if (direction == nullptr) return stream.id();
-      require_shape(*direction, node.width, 1);
-      return stream.map(op::Blend{adapter, 1}, {constant(into, direction->floats())}).id();
+      require_shape(*direction, node.width / end->streams, 1);
+      const Value change = repeat(constant(into, direction->floats()), end->streams, direction->columns());
+      return stream.map(op::Blend{adapter, 1}, {change}).id();
     });
     tensors.require_all_taken();
     return result;

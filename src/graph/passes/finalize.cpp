@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "graph/passes/passes.h"
 #include "graph/value.h"
@@ -24,6 +25,12 @@ NodeId spread(Graph& graph, NodeId id, StorageType type, size_t head_size) {
   return Value(graph, id).map(op::Hadamard{group}).id();
 }
 
+// Latent values must be whole groups of their keys, for the result to be turned back without the other columns.
+std::pair<size_t, size_t> spread_sizes(const op::Remember& layer) {
+  const size_t common = std::gcd(layer.key_size, layer.value_size);
+  return layer.latent ? std::pair(common, common) : std::pair(layer.key_size, layer.value_size);
+}
+
 // Gives a value with a row per token to nodes with a row per output.
 class Picker {
  public:
@@ -46,13 +53,14 @@ class Picker {
 Graph spread_outliers(const Graph& graph, CacheTypes types) {
   return rewrite(graph, [&](Graph& into, Node node, NodeId) {
     if (const auto* layer = node.as<op::Remember>()) {
-      node.inputs[0] = spread(into, node.inputs[0], types.keys, layer->key_size);
-      node.inputs[1] = spread(into, node.inputs[1], types.values, layer->value_size);
+      const auto [key_size, value_size] = spread_sizes(*layer);
+      node.inputs[0] = spread(into, node.inputs[0], types.keys, key_size);
+      if (!layer->latent) node.inputs[1] = spread(into, node.inputs[1], types.values, value_size);
     }
     if (node.as<op::Attend>() == nullptr) return into.add(std::move(node));
-    const op::Remember layer = *into[node.inputs[1]].as<op::Remember>();
-    node.inputs[0] = spread(into, node.inputs[0], types.keys, layer.key_size);
-    return spread(into, into.add(std::move(node)), types.values, layer.value_size);
+    const auto [key_size, value_size] = spread_sizes(*into[node.inputs[1]].as<op::Remember>());
+    node.inputs[0] = spread(into, node.inputs[0], types.keys, key_size);
+    return spread(into, into.add(std::move(node)), types.values, value_size);
   });
 }
 

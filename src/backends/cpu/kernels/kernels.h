@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "backends/cpu/kernels/scans.h"
 #include "formats/storage_type.h"
 #include "graph/ops.h"
 
@@ -76,19 +77,22 @@ struct AttentionKernels {
   void (*merge)(Softmax& whole, float* whole_sums, Softmax part, const float* part_sums, size_t size);
 };
 
-// All but `normalize` work on whole vectors: rows are padded to kLanes.
+// All but the last three work on whole vectors: rows are padded to kLanes.
 struct RowKernels {
   void (*add)(const float* left, const float* right, float* out, size_t size);
   void (*multiply)(const float* left, const float* right, float* out, size_t size);
   void (*add_scaled)(const float* left, const float* right, float factor, float* out, size_t size);
   void (*activate)(op::Activate::Function function, const float* x, float* out, size_t size);
-  void (*normalize)(const op::Normalize& norm, const float* x, float* out);  // one group
+  float (*sum)(const float* x, size_t size);
+  void (*normalize)(const op::Normalize& norm, const float* x, float* out);                  // one group
+  void (*mix)(const float* x, const float* weights, size_t slots, float* out, size_t size);  // one sum
 };
 
 struct Kernels {
   ProductKernels (*product)(StorageType type);
   AttentionKernels attention;
   RowKernels rows;
+  ScanKernels scans;
 };
 
 }  // namespace lamina::cpu

@@ -21,6 +21,10 @@ template <Floats (*kFunction)(Floats)>
   for (size_t i = 0; i < size; i += kLanes) store(out + i, kFunction(load(x + i)));
 }
 
+void square_roots(const float* x, float* out, size_t size) {
+  for (size_t i = 0; i < size; ++i) out[i] = __builtin_sqrtf(x[i]);
+}
+
 void activate(op::Activate::Function function, const float* x, float* out, size_t size) {
   using Function = op::Activate::Function;
   switch (function) {
@@ -31,15 +35,20 @@ void activate(op::Activate::Function function, const float* x, float* out, size_
     case Function::relu: return map<relu>(x, out, size);
     case Function::exp: return map<exp>(x, out, size);
     case Function::softplus: return map<softplus>(x, out, size);
+    case Function::sqrt: return square_roots(x, out, size);
   }
+}
+
+[[gnu::flatten]] float sum(const float* x, size_t size) {
+  Floats sums{};
+  for (size_t i = 0; i < size; i += kLanes) sums = sums + load(x + i, size - i);
+  return fold(sums, kPlus);
 }
 
 [[gnu::flatten]] void normalize(const op::Normalize& norm, const float* x, float* out) {
   const size_t size = norm.group;
   if (norm.centered) {
-    Floats sums{};
-    for (size_t i = 0; i < size; i += kLanes) sums = sums + load(x + i, size - i);
-    const float mean = fold(sums, kPlus) / static_cast<float>(size);
+    const float mean = sum(x, size) / static_cast<float>(size);
     for (size_t i = 0; i < size; i += kLanes) store(out + i, load(x + i, size - i) - mean, size - i);
     x = out;
   }
@@ -52,8 +61,18 @@ void activate(op::Activate::Function function, const float* x, float* out, size_
   for (size_t i = 0; i < size; i += kLanes) store(out + i, load(x + i, size - i) * factor, size - i);
 }
 
+[[gnu::flatten]] void mix(const float* x, const float* weights, size_t slots, float* out, size_t size) {
+  for (size_t i = 0; i < size; i += kLanes) {
+    Floats sums{};
+    for (size_t slot = 0; slot < slots; ++slot) {
+      sums = fused(load(x + slot * size + i, size - i), spread(weights[slot]), sums);
+    }
+    store(out + i, sums, size - i);
+  }
+}
+
 }  // namespace
 
-RowKernels row_kernels() { return {add, multiply, add_scaled, activate, normalize}; }
+RowKernels row_kernels() { return {add, multiply, add_scaled, activate, sum, normalize, mix}; }
 
 }  // namespace lamina::cpu::LAMINA_ISA

@@ -2,6 +2,6 @@
 
 namespace lamina::cpu::LAMINA_ISA {
 
-Kernels kernels() { return {product_kernels, attention_kernels(), row_kernels()}; }
+Kernels kernels() { return {product_kernels, attention_kernels(), row_kernels(), scan_kernels()}; }
 
 }  // namespace lamina::cpu::LAMINA_ISA

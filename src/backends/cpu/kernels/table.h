@@ -9,6 +9,7 @@ namespace lamina::cpu::LAMINA_ISA {
 ProductKernels product_kernels(StorageType type);
 AttentionKernels attention_kernels();
 RowKernels row_kernels();
+ScanKernels scan_kernels();
 
 Kernels kernels();
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "backends/cpu/stages/cache.h"
 #include "backends/cpu/stages/stage.h"
 #include "backends/host_slab.h"
 #include "base/arithmetic.h"
@@ -16,6 +17,8 @@ constexpr size_t kSegmentPages = kSegmentTokens / kPageTokens;
 constexpr size_t kCohortQueries = 16 * kTileQueries;
 // For the segments of a few long sequences, when threads share them out.
 constexpr size_t kMostPartialBytes = size_t{32} << 20;
+
+using Pages = std::array<const std::byte*, kSegmentPages>;
 
 // The queries of some consecutive rows of one sequence that share a key head: [row][head in the group].
 struct Cohort {
@@ -51,6 +54,8 @@ class AttentionStage final : public Stage {
         mix_(kernels_.cache(compilation.plan.types.values).mix),
         key_size_(stored_size(compilation.plan.types.keys, layer_.key_size)),
         value_size_(stored_size(compilation.plan.types.values, layer_.value_size)),
+        value_type_(compilation.plan.types.values),
+        latent_page_bytes_(layer_.latent ? kPageTokens * bytes_for(value_type_, value_size_) : 0),
         group_(compilation.graph[id].width / layer_.value_size / layer_.heads),
         cohort_rows_(std::max<size_t>(1, kCohortQueries / group_)),
         most_queries_(round_up(cohort_rows_ * group_, kTileQueries)) {
@@ -61,9 +66,8 @@ class AttentionStage final : public Stage {
   }
 
   ScratchSizes scratch_sizes() const override {
-    return {
-        (kTileQueries * kSegmentTokens + most_queries_ * key_size_ + 2 * partial_floats(most_queries_)) * sizeof(float),
-        common_bytes_};
+    const size_t floats = kTileQueries * kSegmentTokens + most_queries_ * key_size_ + 2 * partial_floats(most_queries_);
+    return {floats * sizeof(float) + kSegmentPages * latent_page_bytes_, common_bytes_};
   }
 
   void run(const Workshop& workshop) override {
@@ -88,6 +92,7 @@ class AttentionStage final : public Stage {
     float* queries;  // [tile][column][query]
     Partial part;
     Partial whole;
+    std::byte* latent_values;
   };
 
   static size_t busy_pieces(size_t threads) { return threads == 1 ? 0 : 2 * threads; }
@@ -102,7 +107,8 @@ class AttentionStage final : public Stage {
     float* queries = scores + kTileQueries * kSegmentTokens;
     float* part = queries + most_queries_ * key_size_;
     return {scores, queries, partial_at(part, most_queries_),
-            partial_at(part + partial_floats(most_queries_), most_queries_)};
+            partial_at(part + partial_floats(most_queries_), most_queries_),
+            reinterpret_cast<std::byte*>(part + 2 * partial_floats(most_queries_))};
   }
 
   void cut_into_cohorts(std::span<const RowFacts> rows) {
@@ -197,9 +203,9 @@ class AttentionStage final : public Stage {
   }
 
   // Pages out of the cohort's reach may be absent; the nearest one stands in, for prefetches alone.
-  std::array<const std::byte*, kSegmentPages> pages_of(const Cohort& cohort, size_t segment, size_t offset) const {
+  Pages pages_of(const Cohort& cohort, size_t segment, size_t offset) const {
     const size_t first = layer_.reach.first_seen(cohort.rows.front().position);
-    std::array<const std::byte*, kSegmentPages> pages;
+    Pages pages;
     for (size_t page = 0; page < kSegmentPages; ++page) {
       const size_t position =
           std::clamp(segment * kSegmentTokens + page * kPageTokens, first, cohort.rows.back().position);
@@ -208,12 +214,26 @@ class AttentionStage final : public Stage {
     return pages;
   }
 
+  // Latent values are copied out of the keys, once for all of a cohort's queries.
+  Pages values_of(const Cohort& cohort, size_t segment, const Pages& keys, std::byte* scratch) const {
+    if (!layer_.latent) return pages_of(cohort, segment, place_.values_of(cohort.key_head));
+    const Slots seen{slots_seen(cohort.rows.front(), segment).first, slots_seen(cohort.rows.back(), segment).end};
+    Pages pages;
+    for (size_t page = 0; page < kSegmentPages; ++page, scratch += latent_page_bytes_) {
+      pages[page] = scratch;
+      if (page >= seen.first / kPageTokens && page * kPageTokens < seen.end) {
+        keys_as_values(value_type_, value_size_, keys[page], scratch);
+      }
+    }
+    return pages;
+  }
+
   // A query that sees nothing of the segment gets a total of 0.
   void attend_segment(const Cohort& cohort, size_t segment, const Scratch& scratch, Partial part) const {
     const auto key_pages = pages_of(cohort, segment, place_.keys_of(cohort.key_head));
-    const auto value_pages = pages_of(cohort, segment, place_.values_of(cohort.key_head));
+    const auto value_pages = values_of(cohort, segment, key_pages, scratch.latent_values);
     const auto next_key_pages = pages_of(cohort, segment + 1, place_.keys_of(cohort.key_head));
-    const Shelf keys{key_pages.data(), value_pages.data(), key_size_};
+    const Shelf keys{key_pages.data(), (layer_.latent ? next_key_pages : value_pages).data(), key_size_};
     const Shelf values{value_pages.data(), next_key_pages.data(), value_size_};
 
     std::fill_n(part.sums, queries_in(cohort) * value_size_, 0.0F);
@@ -262,6 +282,8 @@ class AttentionStage final : public Stage {
   decltype(CacheKernels::mix) mix_;
   size_t key_size_;  // as stored, and so is the next
   size_t value_size_;
+  StorageType value_type_;
+  size_t latent_page_bytes_;
   size_t group_;  // query heads for each key head
   size_t cohort_rows_;
   size_t most_queries_;

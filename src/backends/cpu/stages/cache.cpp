@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "backends/cpu/kernels/kernels.h"
 #include "backends/host_slab.h"
@@ -46,6 +47,45 @@ void write_head(std::span<const float> head, StorageType type, Order order, size
   }
 }
 
+// 16 bytes, which every instruction set can interleave in one step.
+using Bytes = uint8_t __attribute__((vector_size(16)));
+
+// Alternates the numbers of one half of `left` and of `right`.
+template <size_t kNumberBytes, size_t kHalf, size_t... kByte>
+Bytes interleave(Bytes left, Bytes right, std::index_sequence<kByte...>) {
+  return __builtin_shufflevector(left, right,
+                                 (kByte / kNumberBytes % 2 * 16 + kHalf * 8 +
+                                  kByte / (2 * kNumberBytes) * kNumberBytes + kByte % kNumberBytes)...);
+}
+
+// A perfect shuffle rotates the bits of each number's index by one, so log2(kRows) of them transpose the rows.
+template <size_t kNumberBytes, size_t kRows, size_t kDone = 1>
+std::array<Bytes, kRows> transposed(const std::array<Bytes, kRows>& rows) {
+  std::array<Bytes, kRows> next;
+#pragma GCC unroll 16
+  for (size_t i = 0; i < kRows / 2; ++i) {
+    next[2 * i] = interleave<kNumberBytes, 0>(rows[i], rows[i + kRows / 2], std::make_index_sequence<16>());
+    next[2 * i + 1] = interleave<kNumberBytes, 1>(rows[i], rows[i + kRows / 2], std::make_index_sequence<16>());
+  }
+  if constexpr (2 * kDone < kRows) return transposed<kNumberBytes, kRows, 2 * kDone>(next);
+  return next;
+}
+
+template <size_t kNumberBytes, size_t kNumbers, size_t kScaleBytes = 0>
+[[gnu::flatten]] void transpose_blocks(size_t blocks, const std::byte* from, std::byte* to) {
+  constexpr size_t kRowBytes = kPageTokens * kNumberBytes;
+  for (size_t block = 0; block < blocks; ++block, from += kNumbers * kRowBytes) {
+    to = std::copy_n(from, kScaleBytes * kPageTokens, to);
+    from += kScaleBytes * kPageTokens;
+    for (size_t strip = 0; strip < kRowBytes; strip += sizeof(Bytes), to += kNumbers * sizeof(Bytes)) {
+      std::array<Bytes, kNumbers> rows;
+#pragma GCC unroll 32
+      for (size_t i = 0; i < kNumbers; ++i) std::memcpy(&rows[i], from + i * kRowBytes + strip, sizeof(Bytes));
+      std::memcpy(to, transposed<kNumberBytes>(rows).data(), sizeof(rows));
+    }
+  }
+}
+
 }  // namespace
 
 void remember_row(const op::Remember& layer, const RowPlace& place, CacheTypes types, const RowFacts& row,
@@ -55,8 +95,18 @@ void remember_row(const op::Remember& layer, const RowPlace& place, CacheTypes t
   for (size_t head = 0; head < layer.heads; ++head) {
     write_head({keys + head * layer.key_size, layer.key_size}, types.keys, Order::by_number, token,
                page + place.keys_of(head));
+    if (layer.latent) continue;
     write_head({values + head * layer.value_size, layer.value_size}, types.values, Order::by_token, token,
                page + place.values_of(head));
+  }
+}
+
+void keys_as_values(StorageType type, size_t size, const std::byte* keys, std::byte* values) {
+  switch (type) {
+    case StorageType::f32: return transpose_blocks<4, kLanes>(size / kLanes, keys, values);
+    case StorageType::q8_0: return transpose_blocks<1, 32, 2>(size / 32, keys, values);
+    case StorageType::q4_0: return transpose_blocks<1, 16, 2>(size / 32, keys, values);
+    default: return transpose_blocks<2, kLanes>(size / kLanes, keys, values);
   }
 }
 

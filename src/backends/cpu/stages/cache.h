@@ -12,4 +12,7 @@ namespace lamina::cpu {
 void remember_row(const op::Remember& layer, const RowPlace& place, CacheTypes types, const RowFacts& row,
                   const float* keys, const float* values);
 
+// Copies the first `size` columns, as stored, of one head's keys in a page into the order that values have.
+void keys_as_values(StorageType type, size_t size, const std::byte* keys, std::byte* values);
+
 }  // namespace lamina::cpu

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "backends/cpu/stages/cache.h"
+#include "backends/cpu/stages/routing.h"
 #include "base/arithmetic.h"
 
 namespace lamina::cpu {
@@ -53,6 +54,21 @@ class RowOpMaker {
   RowOp operator()(const op::Add&) const { return binary(site_.kernels->add); }
   RowOp operator()(const op::Multiply&) const { return binary(site_.kernels->multiply); }
 
+  RowOp operator()(const op::Divide&) const {
+    return [site = site_](const Cursor& cursor) {
+      const float* x = cursor.at(site.first);
+      std::transform(x, x + site.columns(cursor), cursor.at(site.second), cursor.at(site.out), std::divides());
+    };
+  }
+
+  RowOp operator()(const op::Clamp& clamp) const {
+    return [site = site_, clamp](const Cursor& cursor) {
+      const float* x = cursor.at(site.first);
+      std::transform(x, x + site.columns(cursor), cursor.at(site.out),
+                     [clamp](float value) { return std::clamp(value, clamp.low, clamp.high); });
+    };
+  }
+
   RowOp operator()(const op::Blend& blend) const {
     return [site = site_, blend](const Cursor& cursor) {
       const float factor = cursor.facts.strength(blend.adapter) * blend.scale;
@@ -83,20 +99,87 @@ class RowOpMaker {
     };
   }
 
-  RowOp operator()(const op::Slice& slice) const {
-    return [site = site_, slice](const Cursor& cursor) {
-      std::copy_n(cursor.at(site.first) + slice.first, site.width, cursor.at(site.out));
+  RowOp operator()(const op::Softmax&) const {
+    return [site = site_](const Cursor& cursor) {
+      softmax_row(*site.kernels, {cursor.at(site.first), site.width}, cursor.at(site.out));
     };
   }
 
-  RowOp operator()(const op::Join&) const {
+  RowOp operator()(const op::Choose&) const {
+    return [site = site_, scores = input_width(0)](const Cursor& cursor) {
+      choose_row({cursor.at(site.first), scores}, {cursor.at(site.out), site.width});
+    };
+  }
+
+  RowOp operator()(const op::KeepGroups& keep) const {
+    return [site = site_, keep](const Cursor& cursor) {
+      keep_groups_row(keep, {cursor.at(site.first), site.width}, cursor.at(site.out));
+    };
+  }
+
+  RowOp operator()(const op::Take& take) const {
+    return [site = site_, take, ids = input_width(1)](const Cursor& cursor) {
+      float* next = cursor.at(site.out);
+      for (const float id : std::span(cursor.at(site.second), ids)) {
+        next = std::copy_n(cursor.at(site.first) + static_cast<size_t>(id) * take.group, take.group, next);
+      }
+    };
+  }
+
+  RowOp operator()(const op::Mix& mix) const {
+    return [site = site_, mix, size = input_width(0) / mix.slots](const Cursor& cursor) {
+      for (size_t sum = 0; sum * size < site.width; ++sum) {
+        site.kernels->mix(cursor.at(site.first), cursor.at(site.second) + sum * mix.slots, mix.slots,
+                          cursor.at(site.out) + sum * size, size);
+      }
+    };
+  }
+
+  RowOp operator()(const op::Slice& slice) const {
+    return [site = site_, slice, from = input_width(0) / slice.heads,
+            to = node_.width / slice.heads](const Cursor& cursor) {
+      for (size_t head = 0; head < slice.heads; ++head) {
+        std::copy_n(cursor.at(site.first) + head * from + slice.first, to, cursor.at(site.out) + head * to);
+      }
+    };
+  }
+
+  RowOp operator()(const op::Repeat& repeat) const {
+    return [site = site_, group = repeat.group, width = input_width(0)](const Cursor& cursor) {
+      const float* x = cursor.at(site.first);
+      float* next = cursor.at(site.out);
+      const size_t times = site.width / width;
+      for (size_t first = 0; first < width; first += group) {
+        if (group == 1) next = std::fill_n(next, times, x[first]);
+        for (size_t i = 0; group > 1 && i < times; ++i) next = std::copy_n(x + first, group, next);
+      }
+    };
+  }
+
+  RowOp operator()(const op::Sum& sum) const {
+    return [site = site_, sum](const Cursor& cursor) {
+      for (size_t i = 0; i < site.width; ++i) {
+        cursor.at(site.out)[i] = site.kernels->sum(cursor.at(site.first) + i * sum.group, sum.group);
+      }
+    };
+  }
+
+  RowOp operator()(const op::Join& join) const {
     std::vector<std::pair<Place, size_t>> parts;
     parts.reserve(node_.inputs.size());
-    for (const NodeId part : node_.inputs)
-      parts.emplace_back(compilation_.buffers.place(part), compilation_.graph[part].width);
-    return [out = site_.out, parts](const Cursor& cursor) {
+    for (size_t i = 0; i < node_.inputs.size(); ++i) parts.emplace_back(input(i), input_width(i) / join.heads);
+    return [out = site_.out, join, parts](const Cursor& cursor) {
       float* next = cursor.at(out);
-      for (const auto& [place, width] : parts) next = std::copy_n(cursor.at(place), width, next);
+      for (size_t head = 0; head < join.heads; ++head) {
+        for (const auto& [place, size] : parts) next = std::copy_n(cursor.at(place) + head * size, size, next);
+      }
+    };
+  }
+
+  RowOp operator()(const op::Temperature& temperature) const {
+    return [out = site_.out, temperature](const Cursor& cursor) {
+      const size_t periods = (cursor.facts.position + temperature.offset) / temperature.period;
+      *cursor.at(out) = static_cast<float>(1 + temperature.growth * std::log1p(periods));
     };
   }
 
@@ -119,7 +202,7 @@ class RowOpMaker {
   }
 
   RowOp operator()(const op::Rotate& rotate) const {
-    const size_t pairs = compilation_.graph[node_.inputs[1]].width / 2;
+    const size_t pairs = input_width(1) / 2;
     const bool adjacent = rotate.pairs == op::Rotate::Pairs::adjacent;
     return [site = site_, rotate, pairs, adjacent](const Cursor& cursor) {
       float* row = cursor.at(site.out);
@@ -150,6 +233,8 @@ class RowOpMaker {
 
  private:
   Place input(size_t number) const { return number < node_.inputs.size() ? compilation_.input(id_, number) : Place{}; }
+
+  size_t input_width(size_t number) const { return compilation_.graph[node_.inputs[number]].width; }
 
   RowOp binary(decltype(RowKernels::add) kernel) const {
     return [site = site_, kernel](const Cursor& cursor) {

@@ -49,8 +49,10 @@ class Stage {
 
 std::unique_ptr<Stage> make_row_stage(const Phase& phase, const Compilation& compilation);
 std::unique_ptr<Stage> make_product_stage(const Phase& phase, const Compilation& compilation);
+std::unique_ptr<Stage> make_grouped_product_stage(const Phase& phase, const Compilation& compilation);
 
 // The ops that are a phase of their own.
 std::unique_ptr<Stage> make_stage(const op::Attend& attend, NodeId id, const Compilation& compilation);
+std::unique_ptr<Stage> make_stage(const op::Recur& recur, NodeId id, const Compilation& compilation);
 
 }  // namespace lamina::cpu

@@ -1,0 +1,181 @@
+// Sorts a step's slots by their matrix, so that each matrix is read once for all the tokens that chose it. A product
+// gives a token the same bits in any company, so the sorting changes none.
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/stages/stage.h"
+#include "base/arithmetic.h"
+
+namespace lamina::cpu {
+namespace {
+
+// One node of the phase.
+struct Stack {
+  std::vector<const PackedWeight*> matrices;
+  size_t slot_width;
+  Place out;
+
+  size_t tiles() const { return divide_up(slot_width, kTileColumns); }
+};
+
+// Up to kSpanTokens consecutive seats, whose slots all chose one matrix. Their activations lie as Product says.
+struct Party {
+  size_t matrix;
+  size_t first_seat;
+  size_t size;
+};
+
+class GroupedProductStage final : public Stage {
+ public:
+  GroupedProductStage(const Phase& phase, const Compilation& compilation)
+      : rows_(phase.rows), most_rows_(rows_ == Rows::tokens ? compilation.limits.tokens : compilation.limits.outputs) {
+    const NodeId leader = phase.bundles.front().front();
+    const Node& node = compilation.graph[leader];
+    const op::GroupedLinear& grouped = *node.as<op::GroupedLinear>();
+    kernels_ = compilation.kernels.product(grouped.weight.type);
+    input_ = compilation.input(leader, 0);
+    ids_ = compilation.input(leader, 1);
+    columns_ = grouped.weight.columns();
+    blocks_ = divide_up(columns_, kernels_.block_columns);
+    slots_ = compilation.graph[node.inputs[1]].width;
+    shares_input_ = slots_ > 1 && compilation.graph[node.inputs[0]].width == columns_;
+    for (const NodeId id : phase.bundles.front()) add_stack(id, compilation);
+
+    counts_.resize(grouped.matrices());
+    open_parties_.resize(grouped.matrices());
+    parties_.reserve(grouped.matrices() + most_rows_ * slots_ / kSpanTokens);
+    seats_.resize(most_rows_ * slots_);
+    guests_.resize(most_rows_ * slots_);
+  }
+
+  ScratchSizes scratch_sizes() const override {
+    return {std::max(seat_bytes(), kSpanTokens * kTileColumns * sizeof(float)), most_rows_ * slots_ * seat_bytes()};
+  }
+
+  void run(const Workshop& workshop) override {
+    const size_t rows = workshop.step.rows(rows_).size();
+    form_parties(rows);
+    seat_slots(rows);
+    // Neighbouring rows write to the same cache lines, so they stay with one thread where there are enough.
+    const size_t piece_rows = std::clamp<size_t>(rows / (2 * workshop.pool.size()), 1, kLanes);
+    workshop.pool.for_each(divide_up(rows, piece_rows), [&](size_t piece, size_t thread) {
+      for (size_t row = piece * piece_rows; row < std::min(rows, (piece + 1) * piece_rows); ++row) {
+        prepare(row, reinterpret_cast<std::byte*>(workshop.scratch(thread)), workshop.common);
+      }
+    });
+    // Consecutive pieces share their activations, and read consecutive weights.
+    workshop.pool.for_each(parties_.size() * tiles_, [&](size_t piece, size_t thread) {
+      size_t tile = piece % tiles_;
+      const Stack* stack = stacks_.data();
+      for (; tile >= stack->tiles(); ++stack) tile -= stack->tiles();
+      multiply(*stack, parties_[piece / tiles_], tile * kTileColumns, workshop.common, workshop.scratch(thread));
+    });
+  }
+
+ private:
+  struct Seat {
+    uint32_t party;
+    uint32_t number;  // within the party
+  };
+
+  struct Guest {
+    uint32_t row;
+    uint32_t slot;
+  };
+
+  void add_stack(NodeId id, const Compilation& compilation) {
+    const op::GroupedLinear& grouped = *compilation.graph[id].as<op::GroupedLinear>();
+    Stack& stack = stacks_.emplace_back(Stack{{}, compilation.graph[id].width / slots_, compilation.buffers.place(id)});
+    for (size_t matrix = 0; matrix < grouped.matrices(); ++matrix) {
+      const size_t first_row = matrix * grouped.rows + grouped.first_row;
+      stack.matrices.push_back(&compilation.weights.request(grouped.weight, first_row, stack.slot_width));
+    }
+    tiles_ += stack.tiles();
+  }
+
+  size_t seat_bytes() const { return blocks_ * kernels_.activation_block_bytes; }
+  size_t matrix_of(size_t row, size_t slot) const { return static_cast<size_t>(ids_.row(row)[slot]); }
+
+  // The parties are still empty afterwards.
+  void form_parties(size_t rows) {
+    std::ranges::fill(counts_, 0);
+    for (size_t row = 0; row < rows; ++row) {
+      for (size_t slot = 0; slot < slots_; ++slot) ++counts_[matrix_of(row, slot)];
+    }
+    parties_.clear();
+    for (size_t matrix = 0, seat = 0; matrix < counts_.size(); seat += counts_[matrix++]) {
+      open_parties_[matrix] = static_cast<uint32_t>(parties_.size());
+      for (size_t first = 0; first < counts_[matrix]; first += kSpanTokens)
+        parties_.push_back({matrix, seat + first, 0});
+    }
+  }
+
+  void seat_slots(size_t rows) {
+    for (uint32_t row = 0; row < rows; ++row) {
+      for (uint32_t slot = 0; slot < slots_; ++slot) {
+        uint32_t& open = open_parties_[matrix_of(row, slot)];
+        Party& party = parties_[open];
+        seats_[row * slots_ + slot] = {open, static_cast<uint32_t>(party.size)};
+        guests_[party.first_seat + party.size] = {row, slot};
+        if (++party.size == kSpanTokens) ++open;
+      }
+    }
+  }
+
+  // An input that all slots share is rounded once, and its blocks are copied to each seat.
+  void prepare(size_t row, std::byte* scratch, std::byte* activations) const {
+    const size_t block_bytes = kernels_.activation_block_bytes;
+    if (shares_input_) kernels_.prepare(input_.row(row), columns_, scratch, 1);
+    for (size_t slot = 0; slot < slots_; ++slot) {
+      const Seat seat = seats_[row * slots_ + slot];
+      const Party& party = parties_[seat.party];
+      std::byte* first_block = activations + party.first_seat * seat_bytes() + seat.number * block_bytes;
+      if (!shares_input_) {
+        kernels_.prepare(input_.row(row) + slot * columns_, columns_, first_block, party.size);
+        continue;
+      }
+      for (size_t block = 0; block < blocks_; ++block) {
+        std::memcpy(first_block + block * party.size * block_bytes, scratch + block * block_bytes, block_bytes);
+      }
+    }
+  }
+
+  void multiply(const Stack& stack, const Party& party, size_t first_column, const std::byte* activations,
+                float* tile) const {
+    const size_t columns = std::min(kTileColumns, stack.slot_width - first_column);
+    kernels_.multiply({stack.matrices[party.matrix]->panel(first_column / kLanes),
+                       activations + party.first_seat * seat_bytes(), divide_up(columns, kLanes), blocks_, party.size,
+                       tile, kTileColumns});
+    for (size_t number = 0; number < party.size; ++number) {
+      const auto [row, slot] = guests_[party.first_seat + number];
+      std::copy_n(tile + number * kTileColumns, columns, stack.out.row(row) + slot * stack.slot_width + first_column);
+    }
+  }
+
+  Rows rows_;
+  size_t most_rows_;
+  ProductKernels kernels_{};
+  Place input_;
+  Place ids_;
+  size_t columns_ = 0;
+  size_t blocks_ = 0;
+  size_t slots_ = 0;
+  bool shares_input_ = false;
+  std::vector<Stack> stacks_;
+  size_t tiles_ = 0;
+
+  // This step's.
+  std::vector<uint32_t> counts_;        // by matrix
+  std::vector<uint32_t> open_parties_;  // by matrix
+  std::vector<Party> parties_;
+  std::vector<Seat> seats_;    // [row][slot]
+  std::vector<Guest> guests_;  // by seat
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> make_grouped_product_stage(const Phase& phase, const Compilation& compilation) {
+  return std::make_unique<GroupedProductStage>(phase, compilation);
+}
+
+}  // namespace lamina::cpu

@@ -14,7 +14,7 @@ inline constexpr size_t kPadding = 16;
 // (x, constant weights [tap][channel]) -> each channel's weighted sum over the last `taps` tokens, oldest first.
 struct Convolution {
   size_t channels;
-  size_t taps;
+  size_t taps;  // at least 2, so that there is a state
 
   size_t state_floats() const { return (taps - 1) * round_up(channels, kPadding); }
 };

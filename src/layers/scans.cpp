@@ -35,8 +35,8 @@ Value channels_last(const Scope& scope, std::string_view name, size_t size, size
 
 Value convolve(const Scope& scope, Value x, std::string_view name, size_t taps) {
   const size_t channels = x.width();
-  const Value sum =
-      recur({scan::Convolution{channels, taps}}, channels, {x, channels_last(scope, name, taps, channels)});
+  const Value weights = channels_last(scope, name, taps, channels);
+  const Value sum = taps == 1 ? x * weights : recur({scan::Convolution{channels, taps}}, channels, {x, weights});
   const std::string bias = std::string(name) + ".bias";
   return scope.has(bias) ? sum + scope.vector(bias, channels) : sum;
 }

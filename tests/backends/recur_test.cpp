@@ -58,7 +58,7 @@ TEST(Recur, EachRuleFollowsItsFormula) {
 }
 
 TEST(Recur, ConvolutionsOfAnySize) {
-  for (const scan::Convolution scan : {scan::Convolution{5, 1}, {37, 2}, {64, 4}, {531, 9}}) {
+  for (const scan::Convolution scan : {scan::Convolution{5, 3}, {37, 2}, {64, 4}, {531, 9}}) {
     SCOPED_TRACE(scan.channels);
     Sketch sketch;
     const Value weights = constant(sketch.graph, sketch.normal(scan.taps * scan.channels));

@@ -7,10 +7,22 @@ from .model import CASES
 
 # The cases that Lamina runs and the tests therefore judge, by name or pattern.
 IN_FORCE = [
+    "arwkv7*",
+    "deepseek2*",
+    "falcon-h1*",
     "gpt2",
-    "llama",
-    "llama+[!m]*",  # all but llama+moe
+    "granitehybrid*",
+    "jamba*",
+    "kimi-linear",
+    "lfm2*",
+    "llama*",
+    "mamba*",
+    "nemotron_h*",
+    "plamo2",
     "plamo3*",
+    "qwen35*",
+    "qwen3next*",
+    "rwkv*",
 ]
 
 

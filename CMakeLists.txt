@@ -20,7 +20,7 @@ lamina_component(graph USES formats)
 lamina_component(layers USES graph)
 lamina_component(models USES layers)
 include(cmake/architectures.cmake)
-lamina_component(backends USES graph)
+lamina_component(backends USES graph TESTS_USE layers)
 include(cmake/kernels.cmake)
 lamina_component(memory USES backends PRIVATE PkgConfig::xxhash)
 lamina_component(engine USES memory models text/tokenizer PRIVATE Threads::Threads)
@@ -32,3 +32,7 @@ set_source_files_properties(src/cli/flags/parser.cpp PROPERTIES SKIP_UNITY_BUILD
 
 add_executable(lamina $<TARGET_OBJECTS:lamina_cli>)
 target_link_libraries(lamina PRIVATE lamina_cli)
+
+if(LAMINA_TESTS)
+  add_subdirectory(bench)
+endif()

@@ -81,8 +81,10 @@ Tensor Sketch::weight(std::vector<size_t> shape, StorageType type) {
     for (std::byte& byte : bytes) byte = static_cast<std::byte>(random_());
     const float typical = type == StorageType::q5_0 ? 10 : 500;
     for (size_t block = 0; block < bytes.size(); block += traits_of(type).block_bytes) {
+      const float scale = normal(1, size / typical)[0];
       for (const size_t offset : factor_offsets(type)) {
-        const uint16_t factor = to_f16(normal(1, size / typical)[0]);
+        // As in real weights, the minimum centres the numbers.
+        const uint16_t factor = to_f16(offset != 2 ? scale : scale * (type == StorageType::q4_k ? 7.5F : 15.5F));
         std::memcpy(&bytes[block + offset], &factor, sizeof factor);
       }
     }

@@ -64,6 +64,7 @@ void add_graph(Hasher& hash, const Graph& graph) {
     if (const auto* attend = node.as<op::Attend>()) hash(attend->scale);
     if (const auto* remember = node.as<op::Remember>()) hash(remember->reach.kind, remember->reach.size);
     if (const auto* linear = node.as<op::Linear>()) hash(linear->weight.type);
+    if (const auto* grouped = node.as<op::GroupedLinear>()) hash(grouped->weight.type);
     if (const auto* lookup = node.as<op::Lookup>()) hash(lookup->table.type);
   }
 }

@@ -21,7 +21,8 @@ Value Model::learned_positions() const {
 std::vector<Block> Model::blocks() const {
   constexpr size_t kMostBlocks = 4096;
   const size_t total = count("block_count");
-  if (total > kMostBlocks) refuse("block_count", fmt::format("{} is over the limit of {}", total, kMostBlocks));
+  if (total == 0 || total > kMostBlocks)
+    refuse("block_count", fmt::format("{} is outside 1 to {}", total, kMostBlocks));
   const size_t drafting = count("nextn_predict_layers", 0);
   if (drafting != 0 && drafting >= total) refuse("nextn_predict_layers", "it leaves no block for the model itself");
   for (size_t index = total - drafting; index < total; ++index) {

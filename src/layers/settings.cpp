@@ -52,6 +52,12 @@ std::string Settings::text(std::string_view key, std::string_view fallback) cons
 
 void Settings::refuse(std::string_view key, std::string_view reason) const { fail("{}: {}", full(key), reason); }
 
+size_t Settings::width() const {
+  const size_t width = count("embedding_length");
+  if (width == 0) refuse("embedding_length", "must be at least 1");
+  return width;
+}
+
 // Without the key, heads divide the width; where blocks differ, the first one with any heads decides for all.
 size_t Settings::head_size(std::string_view key) const {
   if (is_set(key)) return count(key);

@@ -28,7 +28,7 @@ class Settings {
   // For a value that would change the result in a way that we do not implement.
   [[noreturn]] void refuse(std::string_view key, std::string_view reason) const;
 
-  size_t width() const { return count("embedding_length"); }
+  size_t width() const;
   size_t heads() const { return count("attention.head_count"); }
   size_t key_heads() const { return count("attention.head_count_kv", heads()); }
   size_t key_size() const { return head_size("attention.key_length"); }

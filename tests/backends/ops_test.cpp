@@ -4,9 +4,14 @@
 
 #include "backends/cpu/cpu.h"
 #include "backends/cpu/instruction_set.h"
+#include "backends/cpu/self_test.h"
 #include "backends/harness.h"
 #include "base/error.h"
 #include "formats/blocks.h"
+
+namespace lamina::cpu::wide_twin {
+Kernels kernels();
+}
 
 namespace lamina::testing {
 namespace {
@@ -130,6 +135,10 @@ TEST(Fusion, RandomGraphsMatchTheReference) {
 TEST(InstructionSets, EachPassesItsSelfTestAndAnUnknownOneIsRefused) {
   for (const std::string& name : instruction_sets()) EXPECT_EQ(cpu::choose_instruction_set(name).name, name);
   EXPECT_THROW(cpu::choose_instruction_set("abacus"), Error);
+}
+
+TEST(InstructionSets, TheTilesOfWideRegistersGiveTheSameBits) {
+  EXPECT_TRUE(cpu::fingerprint(cpu::wide_twin::kernels()) == cpu::fingerprint(cpu::choose_instruction_set("").kernels));
 }
 
 }  // namespace

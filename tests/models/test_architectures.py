@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from record import answer_file
-from zoo import CASES, cases_in_force
+from zoo import CASES
 from zoo.sketch import row_errors
 
 FLOAT_LIMIT = 5e-3  # the oracle's own GELU and SiLU are good to about 1e-3
@@ -16,7 +16,7 @@ MEDIAN_LIMIT = 5e-2  # all that holds where rounding can flip a choice of expert
 FLIPPED_ROWS = 3  # even float32 may flip a few
 
 INSTRUCTION_SETS = ["portable", "avx2", "avx-vnni", "avx512"]
-ALL = cases_in_force()
+ALL = sorted(CASES)
 SHORT = [name for name in ALL if CASES[name].tokens < 256]
 CACHES = pytest.mark.parametrize("cache", ["f32", "f16"])
 

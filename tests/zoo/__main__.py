@@ -1,29 +1,36 @@
-"""Lists the cases in force, or writes a small model with each kind of memory for the C++ tests."""
+"""Lists the cases, or writes a small model and an adapter with each kind of memory for the C++ tests."""
 
 import argparse
 from pathlib import Path
 
-from . import CASES, cases_in_force
-from .files import write_model
+from . import CASES, gguf
+from .files import lora_for, write_model
 from .model import Model
 
+SHORT_REACH = {"attention.sliding_window": 40}
 KINDS_OF_MEMORY = {
-    "full": "llama",
-    "window": "plamo3",
-    "chunk": "llama4",
-    "recurrent": "mamba2",
-    "hybrid": "falcon-h1",
-    "shared-rows": "gemma3n",
+    "full": ("llama", {}),
+    "latent": ("deepseek2", {}),
+    "window": ("plamo3", {}),
+    "chunk": ("llama4", SHORT_REACH),
+    "shared-rows": ("gemma3n", {}),
+    "recurrent": ("mamba2", {}),
+    "hybrid": ("falcon-h1", {}),
+    "hybrid-apart": ("nemotron_h", {}),
+    "hybrid-window": ("lfm2", SHORT_REACH),
 }
+ADAPTED = (".attn_output.", ".ssm_out.")
 
 
 def write_kinds_of_memory(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for kind, name in KINDS_OF_MEMORY.items():
-        path = folder / f"{kind}.gguf"
-        path.unlink(missing_ok=True)
-        if name in cases_in_force():
-            write_model(path, Model(CASES[name]))
+    for kind, (name, settings) in KINDS_OF_MEMORY.items():
+        model = Model(CASES[name])
+        model.set(settings)
+        write_model(folder / f"{kind}.gguf", model)
+        metadata, tensors = lora_for(model)
+        chosen = {name: values for name, values in tensors.items() if any(part in name for part in ADAPTED)}
+        gguf.write(folder / f"{kind}.lora.gguf", metadata, chosen)
 
 
 parser = argparse.ArgumentParser(prog="python -m zoo", description=__doc__)
@@ -31,4 +38,4 @@ parser.add_argument("folder", type=Path, nargs="?", help="where to write the mod
 if folder := parser.parse_args().folder:
     write_kinds_of_memory(folder)
 else:
-    print(*cases_in_force(), sep="\n")
+    print(*sorted(CASES), sep="\n")

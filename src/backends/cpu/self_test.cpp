@@ -28,17 +28,32 @@ class Probe {
     keep(out);
   }
 
-  void attend(const AttentionKernels& attention, StorageType type) {
+  void attend(const AttentionKernels& attention, StorageType type, size_t queries) {
     constexpr size_t kSize = 32;
     const std::vector<std::byte> page = stored(kPageTokens * bytes_for(type, kSize));
     const std::byte* pages = page.data();
     const Shelf shelf{&pages, &pages, kSize};
-    std::vector<float> scores(kSegmentTokens);
-    std::vector<float> sums(kSize);
-    attention.cache(type).score(shelf, 0, kPageTokens, floats(kSize * kTileQueries).data(), 1, scores.data());
+    std::vector<float> scores(queries * kSegmentTokens);
+    std::vector<float> sums(queries * kSize);
+    attention.cache(type).score(shelf, 0, kPageTokens, floats(kSize * kTileQueries).data(), queries, scores.data());
     sums[0] = attention.soften(scores.data(), 3, 29, {5, 0.25F, 40}).total;
-    attention.cache(type).mix(shelf, 3, 29, scores.data(), 1, sums.data());
+    attention.cache(type).mix(shelf, 3, 29, scores.data(), queries, sums.data());
     keep(sums);
+  }
+
+  void recur(const ScanKernels& scans) {
+    constexpr size_t kTokens = 3;
+    std::vector<float> inputs = floats((kTokens + ScanPiece::kMostInputs) * kLanes);
+    std::vector<float> state = floats(kLanes * kLanes);
+    std::vector<float> out(kTokens * kLanes);
+    ScanPiece piece{.out = {out.data(), kLanes}, .tokens = kTokens, .columns = kLanes, .state = state.data()};
+    for (size_t i = 0; i < ScanPiece::kMostInputs; ++i) piece.inputs[i] = {&inputs[i * kLanes], kLanes};
+    scans.convolve({kLanes, 4}, piece);
+    keep(out);
+    scans.select({kLanes, 4}, piece);
+    keep(out);
+    scans.associate({scan::Associative::Rule::delta, 1, 1, 5, kLanes}, piece);
+    keep(out);
   }
 
   void normalize(const RowKernels& rows) {
@@ -60,8 +75,9 @@ class Probe {
   // Each pair of bytes has an exponent that is modest in every float format, so any type may read them.
   std::vector<std::byte> stored(size_t count) {
     std::vector<std::byte> bytes(count);
-    for (size_t i = 0; i < count; ++i)
+    for (size_t i = 0; i < count; ++i) {
       bytes[i] = static_cast<std::byte>(i % 2 == 0 ? random_() : (random_() & 0x83) | 0x3C);
+    }
     return bytes;
   }
 
@@ -77,9 +93,13 @@ class Probe {
 
 std::vector<uint32_t> fingerprint(const Kernels& kernels) {
   Probe probe;
-  for (const StorageType type : {f16, bf16, q8_0, q4_0, q5_0, q4_k, q5_k, q6_k})
+  for (const StorageType type : {f16, bf16, q8_0, q4_0, q5_0, q4_k, q5_k, q6_k}) {
     probe.multiply(kernels.product(type), type);
-  for (const StorageType type : {f32, f16, bf16, q8_0, q4_0}) probe.attend(kernels.attention, type);
+  }
+  for (const StorageType type : {f32, f16, bf16, q8_0, q4_0}) {
+    for (const size_t queries : {size_t{1}, kTileQueries}) probe.attend(kernels.attention, type, queries);
+  }
+  probe.recur(kernels.scans);
   probe.normalize(kernels.rows);
   return probe.bits();
 }

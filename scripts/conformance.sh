@@ -18,4 +18,8 @@ for seed in ${SEEDS:-0 1 2}; do
 done
 "$kit/check-text" "$lamina"
 "$kit/check-text" "$lamina" --rules
-[[ -z ${TEMPLATES:-} ]] || "$kit/check-text" "$lamina" --templates "$TEMPLATES"
+if [[ -n ${TEMPLATES:-} ]]; then
+  "$kit/check-text" "$lamina" --templates "$TEMPLATES"
+else
+  echo "skipped the chat templates: TEMPLATES names no folder of them"
+fi

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "base/arithmetic.h"
+#include "base/control_groups.h"
 
 namespace lamina {
 namespace {
@@ -28,21 +29,21 @@ size_t physical_cores() {
   return cores.size();
 }
 
-// The tightest quota of this process's cgroup and its parents. One that has none says "max", which reads as 0.
+// A group without a quota says "max", which reads as 0, or -1.
 size_t quota_cores() {
-  std::ifstream memberships("/proc/self/cgroup");
-  std::filesystem::path group = "/";
-  for (std::string line; std::getline(memberships, line);) {
-    if (line.starts_with("0::/")) group = line.substr(3);
-  }
   size_t cores = SIZE_MAX;
-  for (;; group = group.parent_path()) {
-    size_t quota = 0;
-    size_t period = 0;
-    std::ifstream("/sys/fs/cgroup" / group.relative_path() / "cpu.max") >> quota >> period;
-    if (quota != 0 && period != 0) cores = std::min(cores, divide_up(quota, period));
-    if (!group.has_relative_path()) return cores;
+  for (const auto& [folder, version] : control_groups("cpu")) {
+    int64_t quota = 0;
+    int64_t period = 0;
+    if (version == 2) {
+      std::ifstream(folder / "cpu.max") >> quota >> period;
+    } else {
+      std::ifstream(folder / "cpu.cfs_quota_us") >> quota;
+      std::ifstream(folder / "cpu.cfs_period_us") >> period;
+    }
+    if (quota > 0 && period > 0) cores = std::min(cores, divide_up(quota, period));
   }
+  return cores;
 }
 
 }  // namespace

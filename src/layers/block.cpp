@@ -9,6 +9,11 @@ bool Block::is_local(SlidingPattern pattern) const {
   return every == 0 || (index_ + 1) % every != 0;
 }
 
+Reach Block::window() const {
+  const size_t size = count("attention.sliding_window", 0);
+  return size == 0 ? Reach::all() : Reach::window(size);
+}
+
 Heads Block::qkv(Value x) const {
   const size_t queries = heads() * key_size();
   const size_t keys = key_heads() * key_size();

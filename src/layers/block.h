@@ -8,7 +8,8 @@ struct Heads {
   Value queries, keys, values;
 };
 
-// Of every `every` blocks, the last sees everything and the others slide. The file may say otherwise.
+// Of every `every` blocks, the last sees everything and the others slide. With 0, all slide. The file may
+// say otherwise.
 struct SlidingPattern {
   size_t every;
 };
@@ -22,6 +23,9 @@ class Block : public Scope {
   bool is_local(SlidingPattern pattern) const;
   // Local, in a model with a window.
   bool slides(SlidingPattern pattern) const { return count("attention.sliding_window", 0) != 0 && is_local(pattern); }
+
+  // All tokens, if the file gives no window.
+  Reach window() const;
 
   // From attn_qkv, or from attn_q, attn_k and attn_v.
   Heads qkv(Value x) const;

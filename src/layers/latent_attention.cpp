@@ -53,11 +53,17 @@ struct Matrices {
   op::GroupedLinear values;
 };
 
+// Some writers give the heads no dimension of their own.
+const Tensor& stack_of(const Scope& block, std::string_view name, size_t columns, size_t rows, size_t heads) {
+  const bool is_flat = block.shape_of(name).size() == 2;
+  return is_flat ? block.tensor(name, {columns, rows * heads}) : block.tensor(name, {columns, rows, heads});
+}
+
 Matrices matrices_of(const Scope& block, Sizes sizes) {
   if (block.has("attn_k_b")) {
     block.skip("attn_kv_b");
-    const Tensor& keys = block.tensor("attn_k_b", {sizes.own, sizes.latent, sizes.heads});
-    const Tensor& values = block.tensor("attn_v_b", {sizes.latent, sizes.value, sizes.heads});
+    const Tensor& keys = stack_of(block, "attn_k_b", sizes.own, sizes.latent, sizes.heads);
+    const Tensor& values = stack_of(block, "attn_v_b", sizes.latent, sizes.value, sizes.heads);
     return {{keys, keys.name, sizes.latent}, {values, values.name, sizes.value}};
   }
   // Early files hold both in one. An adapter could not change the transposed half, so neither half has a name for it.

@@ -44,11 +44,6 @@ Value Model::temperature(op::Temperature defaults) const {
   return {graph(), graph().add({temperature, {}, 1})};
 }
 
-Reach Model::window() const {
-  const size_t size = count("attention.sliding_window", 0);
-  return size == 0 ? Reach::all() : Reach::window(size);
-}
-
 Value Model::logits(Value hidden) const {
   const size_t vocabulary = embedding().rows();
   const Value result = has("output") ? linear(hidden, "output", vocabulary)

@@ -11,7 +11,7 @@ namespace lamina {
 // What an architecture's function is given: the two ends of the model, and its blocks.
 class Model : public Scope {
  public:
-  explicit Model(Tracing& tracing) : Scope(tracing, "", 0) {}
+  explicit Model(Tracing& tracing) : Scope(tracing, "", std::nullopt) {}
 
   Value embed() const;
   // The token's row of another table.
@@ -31,9 +31,6 @@ class Model : public Scope {
 
   // See op::Temperature. The file's attention.temperature_scale and _length replace `defaults`.
   Value temperature(op::Temperature defaults) const;
-
-  // All tokens, if the file gives no window.
-  Reach window() const;
 
   // The product with the output layer, or else with the embedding. It is the graph's output unless `output` follows.
   Value logits(Value hidden) const;

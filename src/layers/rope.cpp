@@ -25,7 +25,10 @@ void divide_by_factors(op::Angles& angles, const Scope& model, size_t context) {
   const char* name = model.has("rope_freqs") ? "rope_freqs" : by_context;
   if (!model.has(name)) return;
   const std::vector<float> factors = model.numbers(name, angles.frequencies.size());
-  for (size_t i = 0; i < factors.size(); ++i) angles.frequencies[i] /= factors[i];
+  for (size_t i = 0; i < factors.size(); ++i) {
+    if (factors[i] == 0 || std::isnan(factors[i])) fail("tensor {} holds a factor of {}", name, factors[i]);
+    angles.frequencies[i] /= factors[i];
+  }
 }
 
 // Pairs that turn more than beta_fast times in the original context keep their frequency; those that turn less than
@@ -43,8 +46,10 @@ void apply_yarn(op::Angles& angles, const Scope& model, double base, double fact
     const double kept = extrapolation * (1 - std::clamp((i - first) / std::max(last - first, 0.001), 0.0, 1.0));
     angles.frequencies[i] *= kept + (1 - kept) / factor;
   }
-  angles.magnitude *= yarn_magnitude(model, kYarnMultiplier);
-  angles.magnitude *= model.positive("rope.scaling.yarn_attn_factor", 1);
+  // Converters put two settings under this key: transformers' attention_factor, which replaces the usual magnitude and
+  // like it is above 1, and attn_factor, which multiplies it and serves to lower it.
+  const double stated = model.positive("rope.scaling.yarn_attn_factor", 1);
+  angles.magnitude *= stated > 1 ? stated : stated * yarn_magnitude(model, kYarnMultiplier);
 }
 
 Value angles_node(Graph& graph, op::Angles angles) {

@@ -10,6 +10,10 @@ namespace {
 
 std::string bias_of(std::string_view name) { return std::string(name) + ".bias"; }
 
+float epsilon(const Settings& settings, std::string_view key) {
+  return settings.number(key) == 0 ? 0 : settings.positive(key);
+}
+
 size_t size_of(const Tensor& tensor) { return tensor.columns() * tensor.rows(); }
 
 bool fits(std::vector<size_t> found, std::vector<size_t> wanted) {
@@ -68,11 +72,13 @@ std::vector<Value> Scope::linears(Value x, std::string_view name, std::initializ
   const size_t total = std::accumulate(widths.begin(), widths.end(), size_t{0});
   const Tensor& weight = tensor(name, {x.width(), total});
   const std::vector<float> bias = has(bias_of(name)) ? numbers(bias_of(name), total) : std::vector<float>{};
+  const std::string scale_name = std::string(name) + ".scale";
+  const float scale = has(scale_name) ? numbers(scale_name, 1)[0] : 1;
   std::vector<Value> parts;
   size_t first = 0;
   for (const size_t width : widths) {
     if (width == 0) fail("the model's settings leave a part of tensor {} without rows", weight.name);
-    const Value part = x.apply(op::Linear{weight, weight.name, first}, width);
+    const Value part = x.apply(op::Linear{weight, weight.name, first}, width) * scale;
     parts.push_back(bias.empty() ? part : part + constant(graph(), {&bias[first], bias.data() + first + width}));
     first += width;
   }
@@ -85,11 +91,12 @@ Value Scope::linear_per_head(Value x, std::string_view name, size_t heads, size_
 }
 
 Value Scope::rms_norm(Value x) const {
-  return x.map(op::Normalize{x.head_size(), number("attention.layer_norm_rms_epsilon")});
+  return x.map(op::Normalize{x.head_size(), epsilon(*this, "attention.layer_norm_rms_epsilon")});
 }
 
 Value Scope::layer_norm(Value x, std::string_view name) const {
-  return scale_and_shift(x.map(op::Normalize{x.head_size(), number("attention.layer_norm_epsilon"), true}), name);
+  return scale_and_shift(x.map(op::Normalize{x.head_size(), epsilon(*this, "attention.layer_norm_epsilon"), true}),
+                         name);
 }
 
 Value Scope::scale_and_shift(Value x, std::string_view name) const {

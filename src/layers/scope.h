@@ -18,7 +18,8 @@ struct Tracing {
 };
 
 // The settings and weights of one block, or of the model as a whole. A weight is bound where it is used, and its shape
-// is checked there. "name" stands for the tensor "name.weight", or "name" itself, and brings "name.bias" along.
+// is checked there. "name" stands for the tensor "name.weight", or "name" itself, and brings "name.bias" and
+// "name.scale" along.
 class Scope : public Settings {
  public:
   bool has(std::string_view name) const { return find(name) != nullptr; }
@@ -28,6 +29,7 @@ class Scope : public Settings {
   // Dimensions of 1 do not count, and a dimension given as kAny is not checked.
   static constexpr size_t kAny = ~size_t{0};
   const Tensor& tensor(std::string_view name, std::initializer_list<size_t> shape) const;
+  const std::vector<size_t>& shape_of(std::string_view name) const { return bind(name).shape; }
   // A tensor of any shape with `size` numbers.
   std::vector<float> numbers(std::string_view name, size_t size) const;
   Value vector(std::string_view name, size_t size) const { return constant(graph(), numbers(name, size)); }
@@ -48,7 +50,7 @@ class Scope : public Settings {
   Graph& graph() const { return tracing_->graph; }
 
  protected:
-  Scope(Tracing& tracing, std::string prefix, size_t block)
+  Scope(Tracing& tracing, std::string prefix, std::optional<size_t> block)
       : Settings(tracing.checkpoint.metadata, tracing.architecture, block),
         tracing_(&tracing),
         tensor_prefix_(std::move(prefix)) {}

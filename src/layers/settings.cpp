@@ -10,8 +10,12 @@ namespace lamina {
 template <typename Number>
 Number Settings::own(std::string_view key, const std::vector<Number>& list) const {
   if (list.size() == 1) return list[0];
-  if (block_ >= list.size()) fail("{} lists {} blocks, too few for block {}", full(key), list.size(), block_);
-  return list[block_];
+  if (!block_ && std::ranges::adjacent_find(list, std::not_equal_to()) != list.end()) {
+    refuse(key, "this architecture needs the same value in every block");
+  }
+  const size_t block = block_.value_or(0);
+  if (block >= list.size()) fail("{} lists {} blocks, too few for block {}", full(key), list.size(), block);
+  return list[block];
 }
 
 bool Settings::is_set(std::string_view key) const { return metadata_->has(full(key)); }

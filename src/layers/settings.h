@@ -8,13 +8,14 @@
 namespace lamina {
 
 // An architecture's keys, without their prefix, as one block or the whole model sees them. A key may hold one value or
-// a list with a value per block. One that is absent and has no fallback is an Error, and so is an absurd value.
+// a list with a value per block, which the whole model can read only if all are equal. One that is absent and has no
+// fallback is an Error, and so is an absurd value.
 class Settings {
  public:
   // No size or count in a model comes near this, and the product of two stays far from overflowing.
   static constexpr int64_t kLargestCount = int64_t{1} << 28;
 
-  Settings(const Metadata& metadata, std::string_view architecture, size_t block)
+  Settings(const Metadata& metadata, std::string_view architecture, std::optional<size_t> block)
       : metadata_(&metadata), prefix_(std::string(architecture) + "."), block_(block) {}
 
   bool is_set(std::string_view key) const;
@@ -44,7 +45,7 @@ class Settings {
 
   const Metadata* metadata_;
   std::string prefix_;
-  size_t block_;
+  std::optional<size_t> block_;
 };
 
 }  // namespace lamina

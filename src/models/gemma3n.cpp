@@ -91,7 +91,7 @@ void gemma3n(Model& m) {
     const bool shares = b.index() + sharing >= blocks.size();
     const Value h = b.rms_norm(predicted, "attn_norm");
     const Value seen = b.slides({.every = 5})
-                           ? own_or_shared_attention(b, h, local_rope, m.window(), shares, local_memory)
+                           ? own_or_shared_attention(b, h, local_rope, b.window(), shares, local_memory)
                            : own_or_shared_attention(b, h, global_rope, Reach::all(), shares, global_memory);
     Value x = (predicted + b.rms_norm(b.linear(seen, "attn_output"), "post_attention_norm") + laurel(b, h)) * kRootHalf;
     x = x + b.rms_norm(sparse_feed_forward(b, b.rms_norm(x, "ffn_norm")), "post_ffw_norm");

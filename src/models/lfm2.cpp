@@ -29,7 +29,7 @@ void lfm2(Model& m) {
       auto [q, k, v] = b.qkv(h);
       q = rope(b.rms_norm(q, "attn_q_norm"));
       k = rope(b.rms_norm(k, "attn_k_norm"));
-      x = x + b.linear(attend(q, k, v, {.reach = m.window()}), "attn_output");
+      x = x + b.linear(attend(q, k, v, {.reach = b.window()}), "attn_output");
     }
     x = x + lfm2_feed_forward(b, b.rms_norm(x, "ffn_norm"));
     x = b.finish(x);

@@ -7,7 +7,8 @@ void llama(Model& m) {
   Value x = m.embed();
   for (const Block& b : m.blocks()) {
     const auto [q, k, v] = b.qkv(b.rms_norm(x, "attn_norm"));
-    x = x + b.linear(attend(rope(q), rope(k), v, {.reach = m.window()}), "attn_output");
+    const Reach reach = b.slides({.every = 0}) ? b.window() : Reach::all();
+    x = x + b.linear(attend(rope(q), rope(k), v, {.reach = reach}), "attn_output");
     const Value h = b.rms_norm(x, "ffn_norm");
     if (b.has("ffn_gate_inp")) {  // Mixtral
       const Route chosen = route(b, h, {.renormalize = true});

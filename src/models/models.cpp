@@ -73,6 +73,11 @@ TracedModel run_definition(const Checkpoint& checkpoint, size_t context) {
   for (const auto& [name, tensor] : checkpoint.tensors) {
     if (!tracing.bound.contains(name)) traced.unused_tensors.push_back(name);
   }
+  const std::string next_block = fmt::format("blk.{}.", model.count("block_count"));
+  if (const auto next = checkpoint.tensors.lower_bound(next_block);
+      next != checkpoint.tensors.end() && next->first.starts_with(next_block)) {
+    model.refuse("block_count", fmt::format("it leaves out the block of tensor {}", quote(next->first)));
+  }
   return traced;
 }
 

@@ -12,7 +12,7 @@ void plamo3(Model& m) {
     auto [q, k, v] = b.qkv(b.rms_norm(x, "attn_norm"));
     q = rope(b.rms_norm(q, "attn_q_norm"));
     k = rope(b.rms_norm(k, "attn_k_norm"));
-    const Value seen = attend(q, k, v, {.reach = local ? m.window() : Reach::all()});
+    const Value seen = attend(q, k, v, {.reach = local ? b.window() : Reach::all()});
     x = x + b.rms_norm(b.linear(seen, "attn_output"), "post_attention_norm");
     x = x + b.rms_norm(b.swiglu(b.rms_norm(x, "ffn_norm")), "post_ffw_norm");
     x = b.finish(x);

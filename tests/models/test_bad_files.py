@@ -174,3 +174,48 @@ def test_parts(gives_the_same_bits, tmp_path, model, named):
 
 def test_version_2(gives_the_same_bits, path, model):
     gives_the_same_bits(gguf.write(path, model.metadata, model.tensors, version=2))
+
+
+def test_a_scale_beside_a_weight_multiplies_it(gives_the_same_bits, path, model):
+    model.tensors["blk.0.ffn_down.weight"] /= 4
+    model.tensors["blk.0.ffn_down.scale"] = np.array([4], np.float32)
+    gives_the_same_bits(write_model(path, model))
+
+
+def test_a_pattern_can_turn_a_window_off(gives_the_same_bits, path, model):
+    model.set({"attention.sliding_window": 2, "attention.sliding_window_pattern": 1})
+    gives_the_same_bits(write_model(path, model))
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("block_count", 1), ("attention.layer_norm_rms_epsilon", -1.0), ("rope.freq_base", [1e4, 10.0, 1e4, 1e4])],
+)
+def test_setting_that_would_give_a_wrong_answer(refuses, path, model, key, value):
+    model.set({key: value})
+    refuses(["-m", write_model(path, model)], path, key)
+
+
+def test_windows_listed_per_block(lamina, tmp_path):
+    model = Model(CASES["plamo3"])
+    prompt = prompt_arguments(list(range(10, 60)))
+    by_pattern = lamina.logits("-m", write_model(tmp_path / "pattern.gguf", model), *prompt)
+    windows = [0 if block % 3 == 2 else model.window for block in range(model.n_layers)]
+    model.set({"attention.sliding_window": windows, "attention.sliding_window_pattern": 0})
+    assert lamina.logits("-m", write_model(tmp_path / "list.gguf", model), *prompt).tobytes() == by_pattern.tobytes()
+
+
+def test_yarn_with_its_usual_magnitude_stated(lamina, path, case_files):
+    usual, model = case_files("llama+yarn"), Model(CASES["llama+yarn"])
+    model.set({"rope.scaling.yarn_attn_factor": float(1 + 0.1 * np.log(32))})
+    got = lamina.logits("-m", write_model(path, model), *prompt_arguments(usual.prompt), "--kv-type", "f32")
+    np.testing.assert_allclose(got, lamina.logits(*usual.arguments, "--kv-type", "f32"), atol=1e-3)
+
+
+def test_latent_matrices_without_a_dimension_for_heads(lamina, path, case_files):
+    usual, model = case_files("deepseek2"), Model(CASES["deepseek2"])
+    stacks = [name for name in model.tensors if "attn_k_b" in name or "attn_v_b" in name]
+    assert stacks
+    model.tensors |= {name: model.tensors[name].reshape(-1, model.tensors[name].shape[-1]) for name in stacks}
+    got = lamina.logits("-m", write_model(path, model), *prompt_arguments(usual.prompt))
+    assert got.tobytes() == lamina.logits(*usual.arguments).tobytes()

@@ -15,7 +15,7 @@ class Probe {
  public:
   void multiply(const ProductKernels& product, StorageType type) {
     constexpr size_t kColumns = 256;
-    constexpr size_t kTokens = 15;  // a tile of every size
+    constexpr size_t kTokens = 31;  // whole tiles of 4 to 12, and remainders of 4, 2 and 1
     const size_t blocks = kColumns / product.block_columns;
     std::vector<std::byte> panel(blocks * product.weight_block_bytes);
     std::vector<std::byte> activations(kTokens * blocks * product.activation_block_bytes);
@@ -38,6 +38,8 @@ class Probe {
     attention.cache(type).score(shelf, 0, kPageTokens, floats(kSize * kTileQueries).data(), queries, scores.data());
     sums[0] = attention.soften(scores.data(), 3, 29, {5, 0.25F, 40}).total;
     attention.cache(type).mix(shelf, 3, 29, scores.data(), queries, sums.data());
+    Softmax whole{1, 2};
+    attention.merge(whole, sums.data(), {2, 3}, floats(kSize).data(), kSize);
     keep(sums);
   }
 
@@ -93,7 +95,7 @@ class Probe {
 
 std::vector<uint32_t> fingerprint(const Kernels& kernels) {
   Probe probe;
-  for (const StorageType type : {f16, bf16, q8_0, q4_0, q5_0, q4_k, q5_k, q6_k}) {
+  for (const StorageType type : {f32, f16, bf16, q8_0, q4_0, q5_0, q4_k, q5_k, q6_k}) {
     probe.multiply(kernels.product(type), type);
   }
   for (const StorageType type : {f32, f16, bf16, q8_0, q4_0}) {

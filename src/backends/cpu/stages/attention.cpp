@@ -15,16 +15,24 @@ namespace {
 constexpr size_t kSegmentPages = kSegmentTokens / kPageTokens;
 // Queries that use a segment while it is in the cache.
 constexpr size_t kCohortQueries = 16 * kTileQueries;
-// For the segments of a few long sequences, when threads share them out.
-constexpr size_t kMostPartialBytes = size_t{32} << 20;
+// A key head with more query heads than this is shared out in bands, so that one row gives several threads work.
+constexpr size_t kMostBandHeads = 32;
+// For the segments of a few long sequences, when threads share them out. Only what is used is touched.
+constexpr size_t kPartialBytesPerThread = size_t{16} << 20;
+
+size_t band_heads(size_t sharing_heads) {
+  size_t heads = std::min(sharing_heads, kMostBandHeads);
+  while (sharing_heads % heads != 0) --heads;
+  return heads;
+}
 
 using Pages = std::array<const std::byte*, kSegmentPages>;
 
-// The queries of some consecutive rows of one sequence that share a key head: [row][head in the group].
+// The queries of some consecutive rows of one sequence in one band of heads, which share a key head: [row][head].
 struct Cohort {
   std::span<const RowFacts> rows;
   size_t first_row;
-  size_t key_head;
+  size_t band;
 };
 
 // For each query of a cohort, a softmax and its weighted sum of values.
@@ -56,12 +64,14 @@ class AttentionStage final : public Stage {
         value_size_(stored_size(compilation.plan.types.values, layer_.value_size)),
         value_type_(compilation.plan.types.values),
         latent_page_bytes_(layer_.latent ? kPageTokens * bytes_for(value_type_, value_size_) : 0),
-        group_(compilation.graph[id].width / layer_.value_size / layer_.heads),
+        group_(band_heads(compilation.graph[id].width / layer_.value_size / layer_.heads)),
+        bands_(compilation.graph[id].width / layer_.value_size / group_),
         cohort_rows_(std::max<size_t>(1, kCohortQueries / group_)),
         most_queries_(round_up(cohort_rows_ * group_, kTileQueries)) {
     const size_t segments = divide_up(compilation.limits.context, kSegmentTokens);
-    common_bytes_ = std::min(
-        kMostPartialBytes, busy_pieces(compilation.threads) * segments * partial_floats(most_queries_) * sizeof(float));
+    common_bytes_ =
+        std::min(kPartialBytesPerThread * compilation.threads,
+                 busy_pieces(compilation.threads) * segments * partial_floats(most_queries_) * sizeof(float));
     starts_.reserve(compilation.limits.tokens + 1);
   }
 
@@ -73,7 +83,7 @@ class AttentionStage final : public Stage {
   void run(const Workshop& workshop) override {
     const std::span<const RowFacts> rows = workshop.step.rows(rows_);
     cut_into_cohorts(rows);
-    const size_t cohorts = (starts_.size() - 1) * layer_.heads;
+    const size_t cohorts = (starts_.size() - 1) * bands_;
     if (cohorts < busy_pieces(workshop.pool.size()) && run_by_segments(workshop, rows, cohorts)) return;
     workshop.pool.for_each(cohorts, [&](size_t index, size_t thread) {
       const Cohort cohort = cohort_at(rows, index);
@@ -114,8 +124,9 @@ class AttentionStage final : public Stage {
   void cut_into_cohorts(std::span<const RowFacts> rows) {
     starts_.assign(1, 0);
     for (size_t row = 1; row <= rows.size(); ++row) {
-      if (row == rows.size() || rows[row].run != rows[row - 1].run || row - starts_.back() == cohort_rows_)
+      if (row == rows.size() || rows[row].run != rows[row - 1].run || row - starts_.back() == cohort_rows_) {
         starts_.push_back(row);
+      }
     }
   }
 
@@ -126,7 +137,8 @@ class AttentionStage final : public Stage {
   }
 
   size_t queries_in(const Cohort& cohort) const { return cohort.rows.size() * group_; }
-  size_t head_of(const Cohort& cohort, size_t query) const { return cohort.key_head * group_ + query % group_; }
+  size_t key_head_of(const Cohort& cohort) const { return cohort.band / (bands_ / layer_.heads); }
+  size_t head_of(const Cohort& cohort, size_t query) const { return cohort.band * group_ + query % group_; }
 
   Slots segments_of(const Cohort& cohort) const {
     return {layer_.reach.first_seen(cohort.rows.front().position) / kSegmentTokens,
@@ -216,7 +228,7 @@ class AttentionStage final : public Stage {
 
   // Latent values are copied out of the keys, once for all of a cohort's queries.
   Pages values_of(const Cohort& cohort, size_t segment, const Pages& keys, std::byte* scratch) const {
-    if (!layer_.latent) return pages_of(cohort, segment, place_.values_of(cohort.key_head));
+    if (!layer_.latent) return pages_of(cohort, segment, place_.values_of(key_head_of(cohort)));
     const Slots seen{slots_seen(cohort.rows.front(), segment).first, slots_seen(cohort.rows.back(), segment).end};
     Pages pages;
     for (size_t page = 0; page < kSegmentPages; ++page, scratch += latent_page_bytes_) {
@@ -230,9 +242,9 @@ class AttentionStage final : public Stage {
 
   // A query that sees nothing of the segment gets a total of 0.
   void attend_segment(const Cohort& cohort, size_t segment, const Scratch& scratch, Partial part) const {
-    const auto key_pages = pages_of(cohort, segment, place_.keys_of(cohort.key_head));
+    const auto key_pages = pages_of(cohort, segment, place_.keys_of(key_head_of(cohort)));
     const auto value_pages = values_of(cohort, segment, key_pages, scratch.latent_values);
-    const auto next_key_pages = pages_of(cohort, segment + 1, place_.keys_of(cohort.key_head));
+    const auto next_key_pages = pages_of(cohort, segment + 1, place_.keys_of(key_head_of(cohort)));
     const Shelf keys{key_pages.data(), (layer_.latent ? next_key_pages : value_pages).data(), key_size_};
     const Shelf values{value_pages.data(), next_key_pages.data(), value_size_};
 
@@ -284,7 +296,8 @@ class AttentionStage final : public Stage {
   size_t value_size_;
   StorageType value_type_;
   size_t latent_page_bytes_;
-  size_t group_;  // query heads for each key head
+  size_t group_;  // query heads in a band
+  size_t bands_;
   size_t cohort_rows_;
   size_t most_queries_;
   size_t common_bytes_ = 0;

@@ -14,6 +14,13 @@ inline constexpr size_t kRegisters = 16;
 #endif
 inline constexpr bool kSplitSums = false;
 
+// On x86-64 this code is a last resort, and calls keep it quick to compile.
+#if defined(__x86_64__)
+#define LAMINA_PLAIN [[gnu::noinline]] inline
+#else
+#define LAMINA_PLAIN LAMINA_INLINE
+#endif
+
 using Floats = float __attribute__((vector_size(4 * kRegisterLanes)));
 using Ints = int32_t __attribute__((vector_size(4 * kRegisterLanes)));
 
@@ -25,24 +32,24 @@ LAMINA_INLINE Register by_lane(Lane lane) {
   return result;
 }
 
-[[gnu::noinline]] inline Floats fused(Floats a, Floats b, Floats c) {
+LAMINA_PLAIN Floats fused(Floats a, Floats b, Floats c) {
   return by_lane<Floats>([&](size_t i) { return __builtin_fmaf(a[i], b[i], c[i]); });
 }
 
-[[gnu::noinline]] inline Floats widen_halves(const uint16_t* from) {
+LAMINA_PLAIN Floats widen_halves(const uint16_t* from) {
   return by_lane<Floats>([&](size_t i) { return from_f16(from[i]); });
 }
-[[gnu::noinline]] inline Ints widen_words(const uint16_t* from) {
+LAMINA_PLAIN Ints widen_words(const uint16_t* from) {
   return by_lane<Ints>([&](size_t i) { return from[i]; });
 }
-[[gnu::noinline]] inline Ints widen_bytes(const int8_t* from) {
+LAMINA_PLAIN Ints widen_bytes(const int8_t* from) {
   return by_lane<Ints>([&](size_t i) { return from[i]; });
 }
 
 LAMINA_INLINE Ints dot_words(Ints a, Ints b) { return (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16); }
 
 // A product of two bytes fits 16 bits, where every processor multiplies quickly.
-[[gnu::noinline]] inline Ints dot_bytes(Ints sums, Ints unsigned_bytes, Ints signed_bytes) {
+LAMINA_PLAIN Ints dot_bytes(Ints sums, Ints unsigned_bytes, Ints signed_bytes) {
   using Words = int16_t __attribute__((vector_size(sizeof(Ints))));
   const auto even = Ints((Words(unsigned_bytes) & 255) * (Words(signed_bytes) << 8 >> 8));
   const auto odd = Ints((Words(unsigned_bytes) >> 8 & 255) * (Words(signed_bytes) >> 8));

@@ -50,11 +50,6 @@ static_assert(scan::kPadding == kLanes);
 
 using Rule = scan::Associative::Rule;
 
-// `fused` reaches its instruction through a function pointer, which GCC 12 leaves as a call inside the lambdas below.
-LAMINA_INLINE Floats multiply_add(Floats a, Floats b, Floats c) {
-  return from_parts([&](size_t part) { return native::fused(a.parts[part], b.parts[part], c.parts[part]); });
-}
-
 // Even and odd keys have sums of their own: a single chain would wait for the latency of each multiply-add.
 struct KeySum {
   Floats even{};
@@ -63,7 +58,7 @@ struct KeySum {
   template <bool kOdd>
   LAMINA_INLINE void add(Floats row, float weight) {
     Floats& sum = kOdd ? odd : even;
-    sum = multiply_add(row, spread(weight), sum);
+    sum = fused(row, spread(weight), sum);
   }
   LAMINA_INLINE Floats total() const { return even + odd; }
 };
@@ -145,8 +140,8 @@ class Strip {
     float* state = state_;
     for_each_key(keys_, [&]<bool kOdd>(size_t i) {
       const Floats old = load(state + i * kLanes);
-      Floats row = multiply_add(value, spread(key[i]), old * (kDecaysByKey ? decays[i] : decay));
-      if constexpr (kRule == Rule::erase) row = multiply_add(probed, spread(eraser[i]), row);
+      Floats row = fused(value, spread(key[i]), old * (kDecaysByKey ? decays[i] : decay));
+      if constexpr (kRule == Rule::erase) row = fused(probed, spread(eraser[i]), row);
       store(state + i * kLanes, row);
       result.add<kOdd>(kRule == Rule::add_later ? old : row, query[i]);
       if constexpr (kProbesNext) next_probed.add<kOdd>(row, probe(i));

@@ -75,10 +75,19 @@ LAMINA_INLINE Vector<Register> larger(Vector<Register> left, Vector<Register> ri
   return each([](auto a, auto b) { return a > b ? a : b; }, left, right);
 }
 
-LAMINA_INLINE Floats fused(Floats a, Floats b, Floats c) { return each(native::fused, a, b, c); }
-LAMINA_INLINE Ints dot_words(Ints a, Ints b) { return each(native::dot_words, a, b); }
-LAMINA_INLINE Ints dot_bytes(Ints sums, Ints a, Ints b) { return each(native::dot_bytes, sums, a, b); }
-LAMINA_INLINE Ints pinned(Ints value) { return each(native::pinned, value); }
+// Passed as a pointer, a primitive can stay a call, even when it is always_inline.
+LAMINA_INLINE Floats fused(Floats a, Floats b, Floats c) {
+  return each([](auto... parts) { return native::fused(parts...); }, a, b, c);
+}
+LAMINA_INLINE Ints dot_words(Ints a, Ints b) {
+  return each([](auto... parts) { return native::dot_words(parts...); }, a, b);
+}
+LAMINA_INLINE Ints dot_bytes(Ints sums, Ints a, Ints b) {
+  return each([](auto... parts) { return native::dot_bytes(parts...); }, sums, a, b);
+}
+LAMINA_INLINE Ints pinned(Ints value) {
+  return each([](auto... parts) { return native::pinned(parts...); }, value);
+}
 
 LAMINA_INLINE Floats to_floats(Ints value) {
   return each([](auto part) { return __builtin_convertvector(part, native::Floats); }, value);

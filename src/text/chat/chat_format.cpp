@@ -27,23 +27,26 @@ std::optional<Token> opening_token(const Tokenizer& tokenizer) {
   return !tokens.empty() && tokens.front() == tokenizer.begin_token() ? tokenizer.begin_token() : std::nullopt;
 }
 
-std::vector<size_t> message_boundaries(const jinja::Text& text, size_t message_count, std::span<const size_t> ends) {
+void locate_messages(Prompt& prompt, const jinja::Text& text, size_t message_count, std::span<const size_t> ends) {
   std::vector<ByteRange> extents(message_count);
   for (const jinja::Span& span : text.spans()) {
     if (span.origin == chat::kToolsAndVariables) continue;
     ByteRange& extent = extents[span.origin];
     extent = {extent.end == 0 ? span.begin : extent.begin, span.end};
   }
-  std::vector<size_t> boundaries;
-  for (const ByteRange& extent : extents) {
-    if (extent.end == 0) continue;
-    for (const size_t offset : {extent.begin, extent.end}) {
-      if (const size_t count = std::ranges::upper_bound(ends, offset) - ends.begin()) boundaries.push_back(count);
-    }
+  const auto tokens_before = [&](size_t offset) -> size_t {
+    return std::ranges::upper_bound(ends, offset) - ends.begin();
+  };
+  std::vector<size_t>& boundaries = prompt.boundaries;
+  prompt.starts.resize(message_count);
+  for (size_t index = 0; index < message_count; ++index) {
+    if (extents[index].end == 0) continue;
+    prompt.starts[index] = tokens_before(extents[index].begin);
+    boundaries.insert(boundaries.end(), {tokens_before(extents[index].begin), tokens_before(extents[index].end)});
   }
+  std::erase(boundaries, size_t{0});
   std::ranges::sort(boundaries);
   boundaries.erase(std::unique(boundaries.begin(), boundaries.end()), boundaries.end());
-  return boundaries;
 }
 
 }  // namespace
@@ -73,7 +76,9 @@ struct ChatFormat::Parts {
       tokens.insert(tokens.begin(), *opening);
       ends.insert(ends.begin(), 0);
     }
-    return {std::move(tokens), message_boundaries(text, messages.size(), ends), std::string(text.view())};
+    Prompt located{.tokens = std::move(tokens), .text = std::string(text.view())};
+    locate_messages(located, text, messages.size(), ends);
+    return located;
   }
 };
 

@@ -31,6 +31,8 @@ struct Prompt {
   // Ascending counts of tokens after which a later request is likely to differ: the last token edge at or before the
   // start, and the end, of each message's text. None is zero.
   std::vector<size_t> boundaries;
+  // By message: the first of those two edges, or nothing if the template wrote none of its text.
+  std::vector<std::optional<size_t>> starts;
   std::string text;  // as the template wrote it
 };
 

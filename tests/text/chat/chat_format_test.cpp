@@ -76,6 +76,12 @@ TEST(ChatFormat, TokenizesTheWholeText) {
   EXPECT_THAT(prompt.boundaries, ElementsAre(1, 2, 4, 6, 9, 13));
 }
 
+TEST(ChatFormat, TellsWhereEachMessageStarts) {
+  const Chat chat("{% for m in messages if m.role != 'system' %}{{ m.content }}{% endfor %}", true);
+  EXPECT_THAT(chat.prompt({{"system", "s"}, {"user", "xy"}, {"assistant", ""}, {"user", "z"}}).starts,
+              ElementsAre(std::optional<size_t>(), size_t{1}, std::optional<size_t>(), size_t{3}));
+}
+
 TEST(ChatFormat, BoundariesInsideATokenMoveBack) {
   const Prompt prompt = Chat("xa{{ messages[0].content }}b", true).prompt({{"user", "bya"}});
   EXPECT_EQ(prompt.tokens.size(), 5);  // <s> x ab y ab

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/byte_size.h"
 #include "base/log.h"
 #include "memory/footprint.h"
 
@@ -61,10 +62,18 @@ DiskCache::DiskCache(const MemoryPlan& plan, std::string_view identity, SlabFold
     : plan_(plan), identity_(Digest().then(identity)), folder_(std::move(folder)) {}
 
 void DiskCache::save(const Sequence& sequence, size_t position) {
+  if (position == 0) return;
   const std::vector<Part> parts = parts_between(plan_, 0, position);
   uint64_t bytes = 0;
   for (const Part& part : parts) bytes += part.bytes(plan_);
-  if (!folder_.can_keep(bytes, parts.size())) return;  // it would only push out its own opening
+  if (const uint64_t needed = SlabFolder::limit_for(bytes, parts.size()); needed > folder_.limit()) {
+    if (!has_warned_of_size_) {
+      warn("{}: saving {} tokens needs {} and the folder may hold {}, so they are not saved; raise --cache-dir-size",
+           folder_.path().string(), position, byte_size(needed), byte_size(folder_.limit()));
+    }
+    has_warned_of_size_ = true;
+    return;  // it would only push out its own opening
+  }
 
   const Names names(identity_, sequence, position);
   const SlabFolder::Time now = SlabFolder::Time::clock::now();

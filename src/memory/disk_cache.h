@@ -25,6 +25,7 @@ class DiskCache {
   const MemoryPlan& plan_;
   Digest identity_;
   SlabFolder folder_;
+  bool has_warned_of_size_ = false;
 };
 
 }  // namespace lamina

@@ -18,12 +18,34 @@ constexpr size_t kWidestGap = 64;
 // Between boundaries, snapshots are at least this far apart, and further while much of the prompt is still to come.
 constexpr size_t kSnapshotInterval = 256;
 
+// The disk gets this many of a prompt's last marks: its end, and the edges of the last message or two.
+constexpr size_t kLastMarksSaved = 4;
+
 size_t last_mark(const Sequence& sequence, size_t position) { return *std::prev(sequence.marks.upper_bound(position)); }
 
 // Returns the mark that serves `position`: a new one, unless there is one less than `gap` before it.
 size_t mark(Sequence& sequence, size_t position, size_t gap) {
   const size_t last = last_mark(sequence, position);
   return position - last < gap ? last : *sequence.marks.insert(position).first;
+}
+
+// A snapshot is free in memory and costly on disk. So the disk gets the first, which is likely to end a system prompt,
+// the last few, and between them only such that their distances from the end double.
+std::set<size_t> minor_marks(const Sequence& sequence) {
+  const auto opening = sequence.marks.lower_bound(kPageTokens);
+  std::set<size_t> minor;
+  size_t saved = 0;
+  size_t saved_distance = 0;
+  for (auto mark = sequence.marks.end(); mark != sequence.marks.begin();) {
+    const size_t distance = sequence.tokens.size() - *--mark;
+    if (saved < kLastMarksSaved || distance >= 2 * saved_distance || mark == opening) {
+      ++saved;
+      saved_distance = distance;
+    } else {
+      minor.insert(*mark);
+    }
+  }
+  return minor;
 }
 
 }  // namespace
@@ -62,6 +84,7 @@ bool Memory::open(Sequence& sequence, std::span<const size_t> boundaries) {
         continue;
       }
       remember(sequence, stored);
+      disk_->save(sequence, stored);  // dates the files
     }
     if (uses_cache(sequence)) place_marks(sequence, boundaries, known);
     return true;
@@ -77,6 +100,13 @@ void Memory::place_marks(Sequence& sequence, std::span<const size_t> boundaries,
     if (position <= sequence.position || position >= sequence.tokens.size()) continue;
     mark(sequence, position, std::clamp((sequence.tokens.size() - position) / 32, least_gap, kWidestGap));
   }
+  if (!uses_disk(sequence)) return;
+  if (!needs_snapshots(plan_)) {
+    sequence.minor_marks = {sequence.marks.begin(), std::prev(sequence.marks.end())};
+    return;
+  }
+  sequence.minor_marks = minor_marks(sequence);
+  if (known > sequence.position) sequence.minor_marks.erase(last_mark(sequence, known));
 }
 
 bool Memory::will_share(Sequence& leader, const Sequence& follower) const {
@@ -110,23 +140,39 @@ void Memory::advance(Sequence& sequence, size_t count) {
   const size_t start = sequence.position;
   sequence.position += count;
   if (uses_cache(sequence)) {
+    const size_t marks = sequence.marks.size();
     mark(sequence, sequence.position, std::max(kSnapshotInterval, sequence.pending() / 2));
-    // Pages that left the reach during the run are still here, so a mark within it needs no cut.
-    const auto end = sequence.marks.upper_bound(sequence.position);
-    for (auto passed = sequence.marks.upper_bound(start); passed != end; ++passed) remember(sequence, *passed);
+    if (sequence.marks.size() > marks && !needs_snapshots(plan_)) sequence.minor_marks.insert(sequence.position);
+    pass_marks(sequence, start);
     tree_.record(sequence, round_down(sequence.position, kPageTokens));
   }
   sequence.release_unreachable(plan_);
 }
 
+// Pages that left the reach during the run are still here, so a mark within it needs no cut.
+void Memory::pass_marks(Sequence& sequence, size_t start) {
+  const auto first = sequence.marks.upper_bound(start);
+  const auto end = sequence.marks.upper_bound(sequence.position);
+  for (auto passed = first; passed != end; ++passed) remember(sequence, *passed);
+  if (first == end || !uses_disk(sequence)) return;
+
+  // Without snapshots, whole pages serve every position to within a page.
+  if (!needs_snapshots(plan_)) disk_->save(sequence, round_down(sequence.position, kPageTokens));
+  for (auto passed = first; passed != end; ++passed) {
+    if (!sequence.minor_marks.contains(*passed)) disk_->save(sequence, *passed);
+  }
+}
+
 void Memory::remember(Sequence& sequence, size_t position) {
   tree_.record(sequence, position);
   tree_.take_snapshot(sequence);
-  if (uses_disk(sequence)) disk_->save(sequence, position);
 }
 
 void Memory::close(Sequence& sequence) {
-  if (sequence.node != nullptr && sequence.position > 0) remember(sequence, sequence.position);
+  if (sequence.node != nullptr && sequence.position > 0) {
+    remember(sequence, sequence.position);
+    if (uses_disk(sequence)) disk_->save(sequence, sequence.position);
+  }
   discard(sequence);
 }
 
@@ -137,6 +183,7 @@ void Memory::discard(Sequence& sequence) {
   sequence.pages.clear();
   sequence.state.reset();
   sequence.marks.clear();
+  sequence.minor_marks.clear();
 }
 
 }  // namespace lamina

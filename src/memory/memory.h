@@ -50,6 +50,7 @@ class Memory {
   bool uses_disk(const Sequence& sequence) const;
   void place_marks(Sequence& sequence, std::span<const size_t> boundaries, size_t known) const;
   void remember(Sequence& sequence, size_t position);
+  void pass_marks(Sequence& sequence, size_t start);
 
   const MemoryPlan& plan_;
   size_t step_tokens_;

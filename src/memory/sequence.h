@@ -47,8 +47,9 @@ struct Sequence {
   size_t position = 0;
   std::vector<PageTable> pages;  // by group: just those that the token at `position` reads
   SharedSlab state;
-  PrefixNode* node = nullptr;  // how far the prefix tree has recorded it
-  std::set<size_t> marks;      // where it has left a snapshot, or will
+  PrefixNode* node = nullptr;    // how far the prefix tree has recorded it
+  std::set<size_t> marks;        // where it has left a snapshot, or will
+  std::set<size_t> minor_marks;  // those of them that are not worth a place on the disk
 
   size_t pending() const { return tokens.size() - position; }
 

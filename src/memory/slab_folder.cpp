@@ -49,8 +49,9 @@ SlabFolder::SlabFolder(std::filesystem::path folder, uint64_t limit) : folder_(s
 
 std::filesystem::path SlabFolder::path_of(const std::string& name) const { return (folder_ / name) += kExtension; }
 
-bool SlabFolder::can_keep(uint64_t slab_bytes, size_t files) const {
-  return slab_bytes + files * kHeaderBytes <= limit_ - limit_ / kMeasurementsPerLimit;
+uint64_t SlabFolder::limit_for(uint64_t slab_bytes, size_t files) {
+  const uint64_t bytes = slab_bytes + files * kHeaderBytes;
+  return bytes + bytes / (kMeasurementsPerLimit - 1);
 }
 
 bool SlabFolder::holds(const std::string& name) const {

@@ -19,8 +19,9 @@ class SlabFolder {
   SlabFolder(std::filesystem::path folder, uint64_t limit);
 
   const std::filesystem::path& path() const { return folder_; }
-  // Whether files of this total size can all be kept at once.
-  bool can_keep(uint64_t slab_bytes, size_t files) const;
+  uint64_t limit() const { return limit_; }
+  // The limit under which files of this total size can all be kept at once.
+  static uint64_t limit_for(uint64_t slab_bytes, size_t files);
 
   bool holds(const std::string& name) const;
   // A damaged file is removed.

@@ -186,6 +186,31 @@ TEST_P(Disk, ATurnWritesOnlyWhatIsNew) {
             2 * (rig.plan.groups.size() + (rig.plan.state_bytes > 0 ? 1 : 0)));  // before and after the last token
 }
 
+TEST_P(Disk, AChatOfManyMessagesWritesLittleMoreThanItsPages) {
+  std::vector<size_t> boundaries;
+  for (size_t edge = 100; edge < 1341; edge += 10) boundaries.push_back(edge);
+  Rig(GetParam(), {.folder = folder_}).read(words(1341), {boundaries.begin(), boundaries.end() - 1});
+  const MemoryPlan plan = plan_named(GetParam());
+  const auto files = [&](const std::string& kind) {
+    const auto names = names_in(folder_);
+    return std::count_if(names.begin(), names.end(),
+                         [&](const std::string& name) { return name.find(kind) != std::string::npos; });
+  };
+  EXPECT_LE(files("-state"), 12);
+  EXPECT_LE(files("-page0"), needs_snapshots(plan) ? 42 + 12 : 43);
+  EXPECT_GE(read_after_restart(words(1341)), 1330);
+  EXPECT_GE(read_after_restart(words(100) + words(50, 1)), 96);
+  EXPECT_GE(read_after_restart(words(1200) + words(50, 1)), 1000);
+}
+
+TEST_P(Disk, WarnsOnceOfALimitThatHoldsNothing) {
+  testing::internal::CaptureStderr();
+  Rig(GetParam(), {.folder = folder_, .folder_bytes = 2048}).read(words(600));
+  const std::string warnings = testing::internal::GetCapturedStderr();
+  EXPECT_THAT(warnings, testing::ContainsRegex("needs .* KiB and the folder may hold 2.* KiB.*--cache-dir-size"));
+  EXPECT_EQ(std::count(warnings.begin(), warnings.end(), '\n'), 1);
+}
+
 TEST_P(Disk, DamagedFilesAreSkippedWithAWarningAndReplaced) {
   const std::vector<std::function<void(std::string&)>> damages = {
       [](std::string& bytes) { bytes[40] ^= 1; }, [](std::string& bytes) { bytes.pop_back(); },

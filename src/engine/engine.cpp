@@ -20,7 +20,8 @@ size_t disk_buffer_bytes(const EngineParts& parts) {
 struct Engine::Inner {
   explicit Inner(EngineParts parts)
       : info{.device = parts.backend->describe(),
-             .context = parts.limits.context,
+             .context = parts.longest_sequence(),
+             .or_make_room = parts.or_make_room_for(parts.longest_sequence() + 1),
              .vocabulary_size = parts.vocabulary_size,
              .weight_bytes = parts.backend->weight_bytes(),
              .working_bytes = parts.backend->working_bytes() + disk_buffer_bytes(parts),
@@ -31,7 +32,11 @@ struct Engine::Inner {
   void work(const std::stop_token& stop) {
     const std::stop_callback wake(stop, [this] { scheduler.doorbell().ring(); });
     while (!stop.stop_requested()) {
-      if (!scheduler.step() && !stop.stop_requested()) scheduler.doorbell().wait();
+      try {
+        if (!scheduler.step() && !stop.stop_requested()) scheduler.doorbell().wait();
+      } catch (const std::exception& error) {
+        scheduler.fail_all(error);
+      }
     }
   }
 

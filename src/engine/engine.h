@@ -13,7 +13,8 @@ namespace lamina {
 // What an engine announces at its start.
 struct EngineInfo {
   std::string device;
-  size_t context = 0;
+  size_t context = 0;        // the longest sequence, which the pool may limit
+  std::string or_make_room;  // for a longer one: see EngineParts
   size_t vocabulary_size = 0;
   size_t weight_bytes = 0;
   size_t working_bytes = 0;

@@ -33,16 +33,88 @@ class Hasher {
     digest_ = digest_.then(std::as_bytes(std::span(&number, 1)));
   }
 
+  template <typename... Kinds>
+  void add(const std::variant<Kinds...>& choice) {
+    add(choice.index());
+    std::visit([this](const auto& kind) { this->add(kind); }, choice);
+  }
+  void add(const std::shared_ptr<const std::vector<float>>& values) { add(*values); }
+  void add(const Tensor& tensor) { (*this)(tensor.name, tensor.type, tensor.shape); }  // its checkpoint has the bytes
+  void add(const Reach& reach) { add_fields<2>(reach); }
+
+  // There is no fallback, and a wrong count does not compile: no new op or field can be left out of the key.
+  void add(const op::Constant& kind) { add_fields<1>(kind); }
+  void add(const op::Lookup& kind) { add_fields<2>(kind); }
+  void add(const op::Linear& kind) { add_fields<3>(kind); }
+  void add(const op::GroupedLinear& kind) { add_fields<4>(kind); }
+  void add(const op::Clamp& kind) { add_fields<2>(kind); }
+  void add(const op::Blend& kind) { add_fields<2>(kind); }
+  void add(const op::Activate& kind) { add_fields<1>(kind); }
+  void add(const op::Normalize& kind) { add_fields<3>(kind); }
+  void add(const op::KeepGroups& kind) { add_fields<3>(kind); }
+  void add(const op::Take& kind) { add_fields<1>(kind); }
+  void add(const op::Mix& kind) { add_fields<1>(kind); }
+  void add(const op::Slice& kind) { add_fields<2>(kind); }
+  void add(const op::Repeat& kind) { add_fields<1>(kind); }
+  void add(const op::Sum& kind) { add_fields<1>(kind); }
+  void add(const op::Join& kind) { add_fields<1>(kind); }
+  void add(const op::Temperature& kind) { add_fields<3>(kind); }
+  void add(const op::Angles& kind) { add_fields<2>(kind); }
+  void add(const op::Rotate& kind) { add_fields<3>(kind); }
+  void add(const op::Hadamard& kind) { add_fields<1>(kind); }
+  void add(const op::Remember& kind) { add_fields<5>(kind); }
+  void add(const op::Attend& kind) { add_fields<4>(kind); }
+  void add(const op::BlockEnd& kind) { add_fields<2>(kind); }
+  void add(const op::Recur& kind) { add_fields<1>(kind); }
+  void add(const scan::Convolution& kind) { add_fields<2>(kind); }
+  void add(const scan::Selective& kind) { add_fields<2>(kind); }
+  void add(const scan::Associative& kind) { add_fields<6>(kind); }
+  void add(const op::Add& kind) { add_fields<0>(kind); }
+  void add(const op::Multiply& kind) { add_fields<0>(kind); }
+  void add(const op::Divide& kind) { add_fields<0>(kind); }
+  void add(const op::Softmax& kind) { add_fields<0>(kind); }
+  void add(const op::Choose& kind) { add_fields<0>(kind); }
+  void add(const op::Pick& kind) { add_fields<0>(kind); }
+
+  template <size_t kCount, typename Kind>
+  void add_fields([[maybe_unused]] const Kind& kind) {
+    if constexpr (kCount == 0) {
+      static_assert(std::is_empty_v<Kind>);
+    } else if constexpr (kCount == 1) {
+      const auto& [a] = kind;
+      (*this)(a);
+    } else if constexpr (kCount == 2) {
+      const auto& [a, b] = kind;
+      (*this)(a, b);
+    } else if constexpr (kCount == 3) {
+      const auto& [a, b, c] = kind;
+      (*this)(a, b, c);
+    } else if constexpr (kCount == 4) {
+      const auto& [a, b, c, d] = kind;
+      (*this)(a, b, c, d);
+    } else if constexpr (kCount == 5) {
+      const auto& [a, b, c, d, e] = kind;
+      (*this)(a, b, c, d, e);
+    } else {
+      const auto& [a, b, c, d, e, f] = kind;
+      (*this)(a, b, c, d, e, f);
+    }
+  }
+
   Digest digest_;
 };
 
+// These change at most which tokens are computed, and the tokens are in the key anyway.
+bool leaves_numbers_alone(std::string_view key) {
+  return key == "general.name" || key.starts_with("general.sampling.") || key.starts_with("tokenizer.chat_template");
+}
+
 void add_checkpoint(Hasher& hash, const Checkpoint& checkpoint) {
   constexpr size_t kPieceBytes = size_t{256} << 10;  // stays in a core's cache between reading and hashing
-  hash(checkpoint.metadata.entries().size(), checkpoint.tensors.size());
   for (const auto& [key, entry] : checkpoint.metadata.entries()) {
-    hash(key, entry.index());
-    std::visit(hash, entry);
+    if (!leaves_numbers_alone(key)) hash(key, entry);
   }
+  hash(checkpoint.tensors.size());
   std::vector<std::byte> piece;
   for (const auto& [name, tensor] : checkpoint.tensors) {
     hash(name, tensor.type, tensor.shape);
@@ -58,15 +130,7 @@ void add_checkpoint(Hasher& hash, const Checkpoint& checkpoint) {
 
 // The context counts only through what it did to the graph, so a cache outlives a change of -c unless RoPE changed too.
 void add_graph(Hasher& hash, const Graph& graph) {
-  for (const Node& node : graph.nodes) {
-    hash(node.op.index(), node.inputs, node.width);
-    if (const auto* angles = node.as<op::Angles>()) hash(angles->frequencies, angles->magnitude);
-    if (const auto* attend = node.as<op::Attend>()) hash(attend->scale);
-    if (const auto* remember = node.as<op::Remember>()) hash(remember->reach.kind, remember->reach.size);
-    if (const auto* linear = node.as<op::Linear>()) hash(linear->weight.type);
-    if (const auto* grouped = node.as<op::GroupedLinear>()) hash(grouped->weight.type);
-    if (const auto* lookup = node.as<op::Lookup>()) hash(lookup->table.type);
-  }
+  for (const Node& node : graph.nodes) hash(node.op, node.inputs, node.width, node.rows);
 }
 
 }  // namespace

@@ -20,8 +20,9 @@ inline constexpr size_t kLongestStopString = 1024;  // bytes
 // When the context is full, keep the opening and drop about half of the rest, oldest first. Give the whole
 // conversation on every turn: the cuts fall where they fell before, so the cache serves it.
 struct ContextShift {
-  size_t keep = 0;            // tokens of the opening; at most three quarters of the context
-  std::vector<size_t> turns;  // positions in the prompt where a turn starts; cuts prefer them
+  size_t keep = 0;               // tokens of the opening; at most three quarters of the context
+  std::vector<size_t> turns;     // positions in the prompt where a turn starts; cuts prefer them
+  bool needs_last_turn = false;  // refuse a prompt that would be cut past the start of its last turn
 };
 
 struct GenerateJob {

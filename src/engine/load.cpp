@@ -95,6 +95,8 @@ Blueprint make_blueprint(const ModelOptions& options) {
   }
   blueprint.sequence_bytes = sequence_bytes(blueprint.plan, blueprint.model.context, options.step_tokens);
   blueprint.pool_bytes = choose_pool_bytes(options, blueprint.sequence_bytes, room);
+  blueprint.longest_sequence =
+      longest_sequence(blueprint.plan, blueprint.pool_bytes, options.step_tokens, blueprint.model.context);
   if (blueprint.pool_bytes > room) {
     warn("the pool may grow to {}, and only about {} is free for it; lower -c or --cache-mem",
          byte_size(blueprint.pool_bytes), byte_size(room));
@@ -112,6 +114,8 @@ EngineParts load(const Blueprint& blueprint, std::shared_ptr<const Tokenizer> to
       .vocabulary_size = blueprint.model.vocabulary_size,
       .gives_logits = !options.hidden,
       .tokenizer = std::move(tokenizer),
+      .trained_context = blueprint.model.trained_context,
+      .context_follows_pool = options.context == 0 && options.cache_bytes > 0,
       .pool_bytes = blueprint.pool_bytes,
       .most_sequences = options.most_sequences,
       .cache_folder = options.cache_folder,

@@ -46,7 +46,8 @@ struct Blueprint {
   TracedModel model;  // with the adapters, finalized; `model.context` is the context in force
   MemoryPlan plan;
   size_t pool_bytes = 0;
-  size_t sequence_bytes = 0;  // the most that one sequence of the whole context holds
+  size_t sequence_bytes = 0;    // the most that one sequence of the whole context holds
+  size_t longest_sequence = 0;  // the context, or less if the pool cannot hold that much
 
   std::vector<Checkpoint> sources;  // the model and its adapters as they are stored, if a disk cache has to know them
 };

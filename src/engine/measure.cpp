@@ -36,7 +36,8 @@ Timing measure(const EngineParts& parts, const Workload& workload) {
   const size_t context = parts.limits.context;
   const size_t length = workload.depth + workload.prompt + workload.generate;
   if (std::max({workload.depth, workload.prompt, workload.generate, length}) > context) {
-    fail("the work has {} tokens and the context holds {}; shorten it or raise -c", length, context);
+    fail("the work has {} tokens and the context holds {}; shorten it{}", length, context,
+         parts.or_make_room_for(std::max(length, context + 1)));
   }
   const size_t bytes = sequence_bytes(parts.plan, length, parts.limits.tokens);
   if (workload.streams == 0) fail("measuring needs at least one stream");

@@ -21,12 +21,21 @@ struct EngineParts {
   std::shared_ptr<const Tokenizer> tokenizer;  // without one, replies have no text and no end token
   std::vector<float> strengths;                // each adapter's default
 
+  size_t trained_context = SIZE_MAX;
+  bool context_follows_pool = false;  // the pool's size was chosen, and the context fitted to it
+
   size_t pool_bytes = 0;       // for all sequences and all that is cached
   size_t most_sequences = 64;  // that run at once
 
   std::filesystem::path cache_folder;  // empty: no disk cache
   uint64_t cache_folder_bytes = 0;
   std::string identity;  // of the weights, the adapters and all settings that change the numbers
+
+  // The context, or less if the pool cannot hold that much.
+  size_t longest_sequence() const;
+  // Ends a piece of advice with the flags that would let a sequence have `tokens`, as in " or raise -c". It is empty
+  // past the trained context, where some models cannot run and the others get worse.
+  std::string or_make_room_for(size_t tokens) const;
 };
 
 }  // namespace lamina

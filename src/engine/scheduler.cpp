@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "memory/footprint.h"
-
 namespace lamina {
 namespace {
 
@@ -21,14 +19,18 @@ std::optional<DiskCache> open_disk_cache(const EngineParts& parts) {
 
 Scheduler::Scheduler(EngineParts parts)
     : parts_(std::move(parts)),
-      longest_(longest_sequence(parts_.plan, parts_.pool_bytes, parts_.limits.tokens, parts_.limits.context)),
+      longest_(parts_.longest_sequence()),
       most_running_(std::min({parts_.most_sequences, parts_.limits.tokens, parts_.limits.outputs})),
       memory_(*parts_.backend, parts_.plan, parts_.pool_bytes, parts_.limits.tokens, open_disk_cache(parts_)) {}
 
 Scheduler::~Scheduler() {
-  take_news();
-  for (Tasks* tasks : {&running_, &waiting_}) {
-    while (!tasks->empty()) finish(*tasks, tasks->begin(), Reason::cancelled);
+  try {
+    take_news();
+    for (Tasks* tasks : {&running_, &waiting_}) {
+      while (!tasks->empty()) finish(*tasks, tasks->begin(), Reason::cancelled);
+    }
+  } catch (const std::exception& error) {
+    fail_all(error);
   }
 }
 
@@ -76,15 +78,31 @@ bool Scheduler::step() {
   return has_worked;
 }
 
-void Scheduler::take_news() {
-  std::unique_lock lock(mutex_);
-  std::vector<std::unique_ptr<Task>> arrived = std::exchange(arrived_, {});
-  published_.waiting_sequences += arrived.size();
-  lock.unlock();
-  for (std::unique_ptr<Task>& task : arrived) {
-    task->on_queued();
-    waiting_.emplace(arrivals_++, std::move(task));
+void Scheduler::fail_all(const std::exception& error) noexcept {
+  for (Tasks* tasks : {&running_, &waiting_}) {
+    for (auto next = tasks->begin(); next != tasks->end();) {
+      const auto task = next++;
+      const uint64_t arrival = task->first;
+      try {
+        finish_failed(*tasks, task, error);
+      } catch (const std::exception&) {
+        tasks->erase(arrival);  // not even its end can be told
+      }
+    }
   }
+  doorbell_->ring();  // some news may not have been taken
+}
+
+// A task is in one of the queues at every moment, so that fail_all() finds it.
+void Scheduler::take_news() {
+  const uint64_t first = arrivals_;
+  std::unique_lock lock(mutex_);
+  for (; !arrived_.empty(); arrived_.pop_front()) {
+    waiting_.emplace(arrivals_++, std::move(arrived_.front()));
+    ++published_.waiting_sequences;
+  }
+  lock.unlock();
+  for (auto task = waiting_.lower_bound(first); task != waiting_.end(); ++task) task->second->on_queued();
   for (Tasks* tasks : {&running_, &waiting_}) {
     for (auto next = tasks->begin(); next != tasks->end();) {
       const auto task = next++;
@@ -145,8 +163,7 @@ void Scheduler::pause(Tasks::iterator task) {
 
 void Scheduler::requeue(Tasks::iterator task) {
   memory_.close(task->second->sequence);
-  task->second->on_queued();
-  waiting_.insert(running_.extract(task));
+  waiting_.insert(running_.extract(task)).position->second->on_queued();
 }
 
 // The shortest first, so that what they leave of their share goes to the others.
@@ -197,17 +214,19 @@ void Scheduler::deliver(Outputs outputs) {
     const size_t count = runs_[index].tokens.size();
     statistics_.computed_tokens += count;
     outputs.rows = runs_[index].outputs;
+    Task::Next next = Task::Next::go_on;
     try {
       memory_.advance(task->second->sequence, count);
       task->second->on_computed(count);
-      switch (task->second->take(outputs)) {
-        case Task::Next::go_on: break;
-        case Task::Next::requeue: requeue(task); break;
-        case Task::Next::stop: finish(running_, task, Reason::stop); break;
-        case Task::Next::length: finish(running_, task, Reason::length); break;
-      }
+      next = task->second->take(outputs);
     } catch (const std::exception& error) {
       finish_failed(running_, task, error);
+    }
+    switch (next) {
+      case Task::Next::go_on: break;
+      case Task::Next::requeue: requeue(task); break;
+      case Task::Next::stop: finish(running_, task, Reason::stop); break;
+      case Task::Next::length: finish(running_, task, Reason::length); break;
     }
     outputs.data += outputs.rows * outputs.stride;
   }

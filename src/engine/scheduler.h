@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 
 #include "engine/job_handle.h"
@@ -23,6 +24,8 @@ class Scheduler {
 
   // From one thread. False if nothing can be done until the doorbell rings.
   bool step();
+  // After step() has thrown: ends the jobs at hand with that error, so that later ones can run.
+  void fail_all(const std::exception& error) noexcept;
   Memory& memory() { return memory_; }
 
  private:
@@ -51,7 +54,7 @@ class Scheduler {
   std::atomic<uint64_t> jobs_ = 0;
 
   mutable std::mutex mutex_;  // guards the next two
-  std::vector<std::unique_ptr<Task>> arrived_;
+  std::deque<std::unique_ptr<Task>> arrived_;
   Statistics published_;
 
   Memory memory_;

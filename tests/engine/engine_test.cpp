@@ -104,6 +104,61 @@ TEST(Engine, CallsBackAndCancelsItsJobsAsItEnds) {
   EXPECT_FALSE(job.handle.next());
 }
 
+TEST(Engine, OutlivesAFailureToSend) {
+  Engine engine(fake_parts(plan_named("hybrid")));
+  const auto fail_to_send = [] { throw std::bad_alloc(); };
+  // The first event of one is its end, and of the other a shift as it joins the queue.
+  const GenerateJob silent{.prompt = {1}, .max_tokens = 0};
+  const GenerateJob shifted{.prompt = Tokens(3000), .shift = ContextShift{}};
+  for (const GenerateJob* job : {&silent, &shifted}) {
+    Transcript transcript{engine.submit(*job, fail_to_send)};
+    while (std::optional<Event> event = transcript.handle.next()) transcript.note(*event);
+    EXPECT_EQ(transcript.finished().reason, job == &silent ? Reason::length : Reason::error);
+    EXPECT_EQ(await(engine, GenerateJob{.prompt = {2}, .max_tokens = 3}).tokens().size(), 3);
+  }
+}
+
+TEST(Engine, AdvisesTheFlagThatMakesRoom) {
+  EngineParts parts = fake_parts(plan_named("full"));
+  parts.trained_context = 4096;
+  EXPECT_EQ(parts.or_make_room_for(3000), " or raise -c");
+  EXPECT_EQ(parts.or_make_room_for(5000), "");
+  parts.pool_bytes = 4 * kSlabGranule;
+  EXPECT_EQ(parts.or_make_room_for(3000), " or raise -c and --cache-mem");
+  const Engine engine(std::move(parts));
+  EXPECT_EQ(engine.info().context, 96);
+  EXPECT_EQ(engine.info().or_make_room, " or raise --cache-mem");
+}
+
+TEST(Identity, CoversTheFieldsOfOpsAndNotTheLabelsOfAModel) {
+  const auto identity = [](Op operation, const std::string& key = "") {
+    Blueprint blueprint;
+    blueprint.model.graph.nodes.push_back({.op = std::move(operation)});
+    blueprint.sources.emplace_back();
+    if (!key.empty()) blueprint.sources.back().metadata.set(key, std::string("x"));
+    return identify(blueprint);
+  };
+  const auto constant = [](float value) { return op::Constant{std::make_shared<std::vector<float>>(1, value)}; };
+  const std::vector<Op> ops = {constant(1),
+                               constant(2),
+                               op::Normalize{8, 1},
+                               op::Normalize{8, 2},
+                               op::Normalize{8, 2, true},
+                               op::Attend{1},
+                               op::Attend{1, 30},
+                               op::Linear{{.name = "a"}},
+                               op::Linear{{.name = "b"}},
+                               op::Recur{scan::Convolution{8, 2}},
+                               op::Recur{scan::Convolution{8, 3}},
+                               op::Recur{scan::Selective{8, 2}}};
+  std::set<std::string> seen;
+  for (const Op& operation : ops) EXPECT_TRUE(seen.insert(identity(operation)).second) << seen.size();
+  for (const char* label : {"general.name", "general.sampling.temp", "tokenizer.chat_template.tool_use"}) {
+    EXPECT_EQ(identity(constant(1), label), identity(constant(1)));
+  }
+  EXPECT_NE(identity(constant(1), "general.architecture"), identity(constant(1)));
+}
+
 TEST(Measure, RunsJustTheWorkAskedFor) {
   const EngineParts parts = fake_parts(plan_named("hybrid_with_window"));
   size_t tokens = 0;

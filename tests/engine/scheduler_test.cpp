@@ -155,6 +155,24 @@ TEST(ContextShift, DropsAboutHalfAtTheNearestTurn) {
   EXPECT_EQ(tokens_to_drop({.keep = 10, .turns = {10, 30}}, 130, 110), 70);  // then within a turn that is too long
 }
 
+TEST(ContextShift, KeepsTheLastTurnWholeOrRefuses) {
+  Scheduler scheduler(fake_parts(plan_named("full"), 1 << 20, {.tokens = 64, .outputs = 16, .context = 110}));
+  std::mt19937 random;
+  for (int trial = 0; trial < 200; ++trial) {
+    ContextShift shift{.keep = 10, .turns = {10}, .needs_last_turn = true};
+    for (size_t count = random() % 5; count > 0; --count)
+      shift.turns.push_back(shift.turns.back() + 1 + random() % 150);
+    const size_t last = 90 + random() % 20;
+    const GenerateJob job{.prompt = Tokens(shift.turns.back() + last), .max_tokens = 1, .shift = shift};
+    if (last < 100) {
+      EXPECT_GE(complete(scheduler, job).finished().prompt_tokens, 10 + last);
+    } else {
+      EXPECT_THAT(error_of([&] { scheduler.submit(job); }),
+                  AllOf(HasSubstr(std::to_string(10 + last) + " tokens"), HasSubstr("holds 110")));
+    }
+  }
+}
+
 using Steps = std::vector<std::vector<size_t>>;  // the sizes of the runs of each
 
 void watch(const EngineParts& parts, Steps& steps) {

@@ -8,7 +8,8 @@ namespace lamina {
 // `context`. The turns are sorted.
 //
 // The cuts are those that a conversation growing token by token would have made, each from the turns known by then.
-// So a longer conversation is cut at the same places, and finds the shortened one in the cache.
+// So a longer conversation is cut at the same places, and finds the shortened one in the cache. No cut passes
+// the start of a turn if the rest fits from there.
 size_t tokens_to_drop(const ContextShift& shift, size_t length, size_t context);
 
 }  // namespace lamina

@@ -100,20 +100,25 @@ void check(const GenerateJob& job, const Admission& admission) {
   }
   const size_t least_room = std::max<size_t>(admission.longest / 4, 2);
   if (admission.longest < least_room || job.shift->keep > admission.longest - least_room) {
-    fail("an opening of {} tokens leaves too little of a context of {} to shift; shorten it or raise -c",
-         job.shift->keep, admission.longest);
+    fail("an opening of {} tokens leaves too little of a context of {} to shift; shorten it{}", job.shift->keep,
+         admission.longest, admission.parts.or_make_room_for(std::max(job.shift->keep, admission.longest + 1)));
+  }
+  if (!job.shift->needs_last_turn || job.shift->turns.empty()) return;
+  const size_t last_turn = std::max(job.shift->turns.back(), job.shift->keep);
+  const size_t needed = job.shift->keep + job.prompt.size() - std::min(last_turn, job.prompt.size());
+  if (needed >= admission.longest) {
+    fail("the last turn and the opening have {} tokens and the context holds {}, the reply included; shorten them{}",
+         needed, admission.longest, admission.parts.or_make_room_for(needed + 1));
   }
 }
 
 }  // namespace
 
 std::vector<std::unique_ptr<Task>> make_tasks(GenerateJob job, const Admission& admission) {
+  if (job.shift) std::sort(job.shift->turns.begin(), job.shift->turns.end());
   check(job, admission);
   job.boundaries.push_back(job.prompt.size() - 1);  // another reply to this prompt runs the last token for its logits
-  if (job.shift) {
-    job.boundaries.push_back(job.shift->keep);
-    std::sort(job.shift->turns.begin(), job.shift->turns.end());
-  }
+  if (job.shift) job.boundaries.push_back(job.shift->keep);
   std::sort(job.boundaries.begin(), job.boundaries.end());
 
   const auto shared = std::make_shared<const GenerateJob>(std::move(job));

@@ -8,7 +8,7 @@
 
 namespace lamina {
 
-StopFilter::StopFilter(std::span<const std::string> stops) : stops_(stops) {
+void check_stop_strings(std::span<const std::string> stops) {
   if (stops.size() > kMostStopStrings)
     fail("{} stop strings are more than the limit of {}", stops.size(), kMostStopStrings);
   for (const std::string& stop : stops) {
@@ -19,6 +19,8 @@ StopFilter::StopFilter(std::span<const std::string> stops) : stops_(stops) {
     if ((stop.front() & 0xC0) == 0x80) fail("the stop string {} is not UTF-8", quote(stop));
   }
 }
+
+StopFilter::StopFilter(std::span<const std::string> stops) : stops_(stops) { check_stop_strings(stops); }
 
 bool StopFilter::starts_a_stop(std::string_view text) const {
   return std::any_of(stops_.begin(), stops_.end(), [&](const std::string& stop) { return stop.starts_with(text); });

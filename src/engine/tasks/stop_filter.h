@@ -6,10 +6,13 @@
 
 namespace lamina {
 
+// Throws an Error for stop strings past the limits.
+void check_stop_strings(std::span<const std::string> stops);
+
 // Passes a text on up to the first stop string, holding back whatever may turn out to be the start of one.
 class StopFilter {
  public:
-  // Throws an Error for stop strings past the limits. They outlive the filter.
+  // Checks the stop strings, which outlive the filter.
   explicit StopFilter(std::span<const std::string> stops);
 
   std::string push(std::string_view text);

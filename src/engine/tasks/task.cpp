@@ -47,8 +47,9 @@ void Admission::check_tokens(std::span<const Token> tokens) const {
 
 void Admission::check_length(size_t prompt, size_t reply) const {
   if (prompt + reply > parts.limits.context) {
-    fail("the prompt has {} tokens and the context holds {}{}; shorten it or raise -c", prompt, parts.limits.context,
-         prompt <= parts.limits.context ? ", which leaves none for a reply" : "");
+    fail("the prompt has {} tokens and the context holds {}{}; shorten it{}", prompt, parts.limits.context,
+         prompt <= parts.limits.context ? ", which leaves none for a reply" : "",
+         parts.or_make_room_for(prompt + reply));
   }
   if (prompt + reply > longest) {
     fail("the prompt of {} tokens needs {} and the pool has {}, enough for {}; shorten it or raise --cache-mem", prompt,

@@ -90,3 +90,25 @@ def test_a_result_comes_before_the_next_line_is_sent(lamina, reciter):
             print(json.dumps({"prompt": prompt}), file=process.stdin, flush=True)
             assert json.loads(process.stdout.readline())["text"] == text
     assert process.returncode == 0
+
+
+def test_an_id_comes_back_exactly_or_is_refused(batch):
+    exact, rounded = [2**64 - 1, -(2**63), str(2**64)], [2**64, 0.1, {"a": [2**70]}]
+    _, records = batch([{"id": each, "prompt": "a"} for each in exact + rounded])
+    assert [r.get("id") for r in records] == exact + [None] * 3
+    assert all("quotes" in r["error"] for r in records[3:])
+
+
+def test_the_output_destroys_nothing(lamina, model, tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    (kept := tmp_path / "kept").write_text("precious")
+    (folder / "config.json").symlink_to(kept)
+    for flags in (["-m", model, "--lora", kept], ["-m", model, "--chat-template-file", kept], ["-m", folder]):
+        assert "overwrite" in lamina.error("batch", *flags, "-o", kept)
+    assert "overwrite" in lamina.error("logits", "-m", folder, "--tokens", 1, "-o", folder / "config.json")
+    (part := tmp_path / "part.gguf").write_text("GGUF")
+    assert "overwrite" in lamina.error("batch", "-m", model, "-o", part)
+    assert b"UTF-16" in lamina("batch", "-m", model, "-o", kept, input="{}".encode("utf-16"), check=False).stderr
+    assert kept.read_text() == "precious"
+    lamina("batch", "-m", model, "-o", kept)
+    assert kept.read_text() == ""

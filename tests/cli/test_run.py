@@ -146,3 +146,55 @@ def test_a_chat_file_that_does_not_fit_is_left_alone(lamina, model, tmp_path, co
     (path := tmp_path / "chat.json").write_text(content)
     assert cause in lamina.error("run", "-m", model, "--chat-file", path, "--system", "S", "-p", "x")
     assert path.read_text() == content
+
+
+def test_a_shift_never_cuts_the_question(run):
+    refused = run("-c", 128, "--context-shift", "-p", "X" * 200, check=False)
+    assert refused.returncode == 1 and re.search(r"error: the last turn .*\b2\d\d\b.*\b128\b", refused.stderr)
+
+
+@pytest.mark.parametrize("system", ["", "{{ messages[0].content if loop.last }}"], ids=["dropped", "moved"])
+def test_a_shift_finds_the_turns_of_any_template(lamina, model, tmp_path, system):
+    (template := tmp_path / "own.jinja").write_text(
+        "{% for m in messages[1:] %}[" + system + "{{ m.content }}]{% endfor %}"
+    )
+    old = [{"role": "user", "content": "U" * 40}, {"role": "assistant", "content": "A" * 40}]
+
+    def reply(turns):
+        messages = [{"role": "system", "content": "SYSTEM"}, *turns, {"role": "user", "content": "Q" * 45}]
+        flags = ["--chat-template-file", template, "-c", 64, "--context-shift", "--temp", 0, "-n", 3]
+        record = json.loads(lamina("batch", "-m", model, *flags, input=json.dumps({"messages": messages})).stdout)
+        return record["text"], record["prompt_tokens"]
+
+    assert reply(old) == reply([])
+
+
+def test_a_shift_of_the_prompt_is_told_before_the_reply(lamina, reciter):
+    command = [lamina.path, "run", "-m", reciter("ABCD"), "-c", "64", "--context-shift", "--raw", "-p", "X" * 70 + "A"]
+    done = subprocess.run(command, input="", stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=60)
+    assert re.search(r"context shift: .*\nBCD\n", done.stdout)
+
+
+def test_a_pool_that_limits_the_context_is_named(run):
+    flags = ["-c", 4096, "--cache-mem", "200K", "--raw", "--ignore-eos"]
+    told = run(*flags, "-p", "x", "-n", 4096).stderr
+    context = int(re.search(r"context (\d+)", told)[1])
+    assert context < 4096 and "--context-shift or raise --cache-mem" in told
+    assert f"kept the first {context // 4} " in run(*flags, "--context-shift", "-p", "X" * 5000).stderr
+
+
+def test_unread_input_is_pointed_out(lamina, model, run):
+    assert "-f -" in run("-p", "x", input="data").stderr
+    assert "-f -" not in run("-p", "x", "-f", "-", input="data").stderr + run(input="data").stderr
+    command = [lamina.path, "run", "-m", model, "-p", "x", "-n", "1"]
+    assert b"-f -" not in subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60).stderr
+
+
+def test_a_chat_file_keeps_a_broken_reply_and_no_empty_one(lamina, reciter, tmp_path):
+    arguments = ["run", "-m", reciter("ABC"), "--chat-file", tmp_path / "chat.json", "-p", "x"]
+    lamina(*arguments, "-n", 0)
+    reading, writing = os.pipe()
+    os.close(reading)
+    assert subprocess.run([lamina.path, *arguments], input=b"", stdout=writing, timeout=60).returncode == 141
+    os.close(writing)
+    assert [m["content"] for m in json.loads((tmp_path / "chat.json").read_text())["messages"]] == ["x", "A"]

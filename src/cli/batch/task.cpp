@@ -12,6 +12,12 @@ namespace {
 
 constexpr size_t kLongestId = 4096;
 
+// The parser rounds every number that is not a 64-bit integer, so the result would carry another id.
+bool holds_rounded_number(const nlohmann::json& value) {
+  return value.is_structured() ? std::any_of(value.begin(), value.end(), holds_rounded_number)
+                               : value.is_number_float();
+}
+
 void apply_field(ReplySettings& settings, std::string_view name, const nlohmann::json& value) {
   const std::span<const ReplySetting> known = reply_settings();
   const auto setting = std::find_if(known.begin(), known.end(), [&](auto& each) { return each.field == name; });
@@ -57,6 +63,7 @@ GenerateJob Task::parse(Line line, Prompter& prompter) {
   };
   if (const nlohmann::json id = take("id"); !id.is_null()) {
     if (id.dump().size() > kLongestId) fail(R"("id" is longer than the limit of {} bytes)", kLongestId);
+    if (holds_rounded_number(id)) fail(R"(a number in "id" must be a 64-bit integer; put it in quotes)");
     id_ = id.dump();
   }
   const nlohmann::json prompt = take("prompt");

@@ -40,9 +40,12 @@ void Chat::clear() { replace({messages_.begin(), std::find_if(messages_.begin(),
 Reply Chat::answer(std::vector<Message> messages, const ReplySettings& settings) {
   Reply reply = stream_reply(
       engine_, is_raw_ ? prompter_.completion(messages.back().content, settings) : prompter_.reply(messages, settings));
-  if (reply.interrupted && reply.text.empty()) return reply;
-  messages.push_back({.role = "assistant", .content = reply.text});
-  replace(std::move(messages));
+  const bool is_broken_off = reply.interrupted || reply.failure != nullptr;
+  if (is_broken_off ? !reply.text.empty() : reply.tokens > 0) {
+    messages.push_back({.role = "assistant", .content = reply.text});
+    replace(std::move(messages));
+  }
+  if (reply.failure) std::rethrow_exception(reply.failure);
   return reply;
 }
 

@@ -6,8 +6,8 @@
 
 namespace lamina::cli {
 
-// A conversation whose replies are printed. A turn that fails, or is interrupted before its first word, leaves it as
-// it was.
+// A conversation whose replies are printed. A turn that fails or is interrupted keeps what there is of its reply. With
+// nothing to keep, the conversation stays as it was.
 class Chat {
  public:
   struct Start {

@@ -6,7 +6,7 @@
 #include "cli/flags/model_flags.h"
 #include "cli/generation/streaming.h"
 #include "cli/io/console.h"
-#include "cli/io/files.h"
+#include "cli/io/output_guard.h"
 #include "cli/io/status_line.h"
 
 namespace lamina::cli {
@@ -44,22 +44,21 @@ class BatchCommand : public Command {
     Lines lines(input_);
     ModelOptions options = model_.options();
     options.most_sequences = parallel_;
-    require_distinct(output_, input_ == "-" ? "/dev/stdin" : input_);
-    require_distinct(output_, options.path);
+    require_safe_output(output_, options, {input_ == "-" ? "/dev/stdin" : input_, generation_.template_file()});
     const Blueprint blueprint = make_blueprint(options);
     Prompter prompter(blueprint, generation_);
     Engine engine(load(blueprint, prompter.tokenizer()));
-    if (!output_.empty()) file_.emplace(output_);
     announce(engine.info());
 
     const Tally tally = answer(lines, prompter, engine);
+    if (!output_.empty()) file();  // no lines give an empty file, not the results of an earlier run
     note(fmt::format("[{}]", tally.describe()));
     if (tally.failures > 0) fail(R"({} of {} lines failed; see "error" in their results)", tally.failures, tally.lines);
     return ExitStatus::success;
   }
 
  private:
-  Tally answer(Lines& lines, Prompter& prompter, Engine& engine) const {
+  Tally answer(Lines& lines, Prompter& prompter, Engine& engine) {
     const auto is_running = [](const Task& task) { return !task.is_finished(); };
     Tally tally;
     StatusLine status;
@@ -77,16 +76,19 @@ class BatchCommand : public Command {
       pending.front().collect(kCollectingPause);
       for (Task& task : pending) task.collect({});
       for (; !pending.empty() && pending.front().is_finished(); pending.pop_front()) {
-        if (!file_ && is_terminal(Standard::output)) status.clear();
+        if (output_.empty() && is_terminal(Standard::output)) status.clear();
         deliver(pending.front(), tally);
       }
       status.update(tally.describe());
     }
   }
 
-  void deliver(const Task& task, Tally& tally) const {
-    if (file_) {
-      file_->write(task.record());
+  // Opening empties it, so that waits until the input has proved readable.
+  const Writer& file() { return file_ ? *file_ : file_.emplace(output_); }
+
+  void deliver(const Task& task, Tally& tally) {
+    if (!output_.empty()) {
+      file().write(task.record());
     } else {
       print(task.record());
     }

@@ -7,7 +7,7 @@
 #include "cli/evaluation/row_stream.h"
 #include "cli/flags/model_flags.h"
 #include "cli/flags/values.h"
-#include "cli/io/files.h"
+#include "cli/io/output_guard.h"
 
 namespace lamina::cli {
 namespace {
@@ -40,17 +40,16 @@ class LogitsCommand : public Command {
     ModelOptions options = model_.options();
     options.hidden = hidden_;
     if (chunk_ > 0) options.step_tokens = chunk_;
-    require_distinct(output_, options.path);
-    for (const AdapterFile& adapter : options.adapters) require_distinct(output_, adapter.path);
+    require_safe_output(output_, options);
 
     Engine engine(load(make_blueprint(options)));
     const size_t count = std::min(job_.last, job_.tokens.size());
     RowStream rows(engine, job_);
-    const Writer file(output_);
+    std::optional<Writer> file;  // opened once there is something to put in place of its content
     for (size_t i = 0; i < count; ++i) {
       const std::span<const float> row = rows.next();
-      if (i == 0) file.write(npy_header(count, row.size()));
-      file.write({reinterpret_cast<const char*>(row.data()), row.size_bytes()});
+      if (i == 0) file.emplace(output_).write(npy_header(count, row.size()));
+      file->write({reinterpret_cast<const char*>(row.data()), row.size_bytes()});
     }
     return ExitStatus::success;
   }

@@ -42,6 +42,8 @@ class RunCommand : public Command {
 
     Engine engine(load(blueprint, prompter.tokenizer()));
     announce(engine.info());
+    if (prompt && !reads_standard_input() && has_redirected_input())
+      note("[standard input is not read; add -f - to read it]");
     if (start.is_raw && !is_raw_) note("[the model has no chat template, so it continues your text]");
     if (!prompt && start.file && !start.file->messages().empty()) {
       note(fmt::format("[resumed {} messages from {}]", start.file->messages().size(), chat_file_));
@@ -62,6 +64,10 @@ class RunCommand : public Command {
       fail("{}: the chat did not begin with this system prompt; leave out --system, or name a new file", chat_file_);
     }
     return start;
+  }
+
+  bool reads_standard_input() const {
+    return prompt_file_.empty() ? !prompt_ : prompt_file_ == "-" || prompt_file_ == "/dev/stdin";
   }
 
   // Nothing for a chat on the terminal.

@@ -17,18 +17,24 @@ GenerateJob job_with(const ReplySettings& settings) {
   return job;
 }
 
+// Without turns to go by, up to a quarter of the context stays, and always the opening token.
+size_t plain_opening(size_t prompt, size_t context) { return std::min(prompt, std::max<size_t>(context / 4, 1)); }
+
 // A cut from the start of the first user's text to the start of a later one leaves a well-formed conversation.
-ContextShift shift_between_turns(std::span<const Message> messages, const std::vector<size_t>& boundaries) {
+ContextShift shift_between_turns(std::span<const Message> messages, const Prompt& prompt, size_t context) {
   std::vector<size_t> turns;
-  size_t edge = 0;  // each message with text has two
-  for (const Message& message : messages) {
-    if (message.content.empty() && message.reasoning.empty()) continue;
-    if (message.role == "user" && edge < boundaries.size()) turns.push_back(boundaries[edge]);
-    edge += 2;
+  for (size_t index = 0; index < messages.size(); ++index) {
+    if (messages[index].role == "user" && prompt.starts[index]) turns.push_back(*prompt.starts[index]);
   }
-  const size_t keep = turns.empty() ? 0 : turns.front();
-  // Where a template drops or joins messages, the edges cannot be told apart, and any of them will do.
-  return {.keep = keep, .turns = edge == boundaries.size() ? turns : boundaries};
+  std::sort(turns.begin(), turns.end());
+  if (turns.empty()) {
+    turns.push_back(plain_opening(prompt.tokens.size(), context));
+  } else if (const size_t system = prompt.starts.front().value_or(0); system > turns.front()) {
+    // Some templates move the system prompt into the last turn, which then starts with it.
+    const auto host = std::lower_bound(turns.begin(), turns.end(), system);
+    if (host != turns.end()) *host = system;
+  }
+  return {.keep = turns.front(), .turns = turns, .needs_last_turn = true};
 }
 
 }  // namespace
@@ -58,14 +64,14 @@ GenerateJob Prompter::completion(std::string_view text, const ReplySettings& set
   job.prompt = tokenizer_->encode(text, {.add_special = true});
   if (job.prompt.empty()) fail("the prompt is empty, and the model has no opening token to start from");
   job.starts_text = text.empty();
-  if (shifts_context_) job.shift = {.keep = std::min(job.prompt.size(), blueprint_.model.context / 4)};
+  if (shifts_context_) job.shift = {.keep = plain_opening(job.prompt.size(), blueprint_.longest_sequence)};
   return job;
 }
 
 GenerateJob Prompter::reply(std::span<const Message> messages, const ReplySettings& settings) {
   Prompt prompt = format().prompt(messages);
   GenerateJob job = job_with(settings);
-  if (shifts_context_) job.shift = shift_between_turns(messages, prompt.boundaries);
+  if (shifts_context_) job.shift = shift_between_turns(messages, prompt, blueprint_.longest_sequence);
   job.prompt = std::move(prompt.tokens);
   job.boundaries = std::move(prompt.boundaries);
   job.starts_text = true;

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "cli/flags/values.h"
 #include "cli/io/files.h"
-#include "engine/jobs.h"
+#include "engine/tasks/stop_filter.h"
 
 namespace lamina::cli {
 namespace {
@@ -20,10 +20,9 @@ void set_max_tokens(ReplySettings& settings, std::string_view value) {
 }
 
 void add_stop(ReplySettings& settings, std::string_view value) {
-  if (value.empty() || value.size() > kLongestStopString) fail("a stop string has 1 to {} bytes", kLongestStopString);
-  if (settings.stop.size() == kMostStopStrings) fail("there may be at most {} stop strings", kMostStopStrings);
   require_utf8(value);
   settings.stop.emplace_back(value);
+  check_stop_strings(settings.stop);
 }
 
 void set_ignore_eos(ReplySettings& settings, std::string_view value) { settings.ignore_eos = value != "false"; }

@@ -18,34 +18,38 @@ std::string describe_speed(size_t tokens, double seconds) {
 // Shows the events of one reply.
 class ReplyView {
  public:
-  explicit ReplyView(size_t max_tokens) : max_tokens_(max_tokens) {}
-
-  std::string take_text() { return std::move(text_); }
+  ReplyView(Reply& reply, size_t max_tokens, const EngineInfo& info)
+      : reply_(reply), max_tokens_(max_tokens), info_(info) {}
 
   void operator()(const event::Progress& progress) {
-    if (!text_.empty()) return;  // it would draw over the reply
+    if (!reply_.text.empty()) return;  // it would draw over the reply
     status_.update(static_cast<double>(progress.done) / static_cast<double>(progress.total),
                    fmt::format("reading {} tokens", progress.total));
   }
 
   void operator()(const event::Generated& generated) {
     status_.clear();
+    ++reply_.tokens;
+    reply_.text += generated.text;
     print(generated.text);
-    text_ += generated.text;
   }
 
-  void operator()(const event::Shifted& shifted) { shifted_ = shifted; }
+  // Within a reply the notice waits for the end, so as not to break up the text.
+  void operator()(const event::Shifted& shifted) {
+    shifted_ = shifted;
+    if (reply_.tokens == 0) tell_of_shift();
+  }
+
   void operator()(const event::Rows&) {}
 
   void operator()(const event::Finished& end) {
     using Reason = event::Finished::Reason;
     status_.clear();
-    if (!text_.empty() && !text_.ends_with('\n')) print("\n");
+    if (!reply_.text.empty() && !reply_.text.ends_with('\n')) print("\n");
     if (end.reason == Reason::error) throw Error(end.error);
-    if (shifted_)
-      note(fmt::format("[context shift: kept the first {} tokens, dropped {}]", shifted_->kept, shifted_->dropped));
+    tell_of_shift();
     if (end.reason == Reason::length && end.generated_tokens < max_tokens_) {
-      note("[the context is full; raise -c, or use --context-shift]");
+      note(fmt::format("[the context is full; use --context-shift{}]", info_.or_make_room));
     }
     if (end.reason == Reason::cancelled && end.generated_tokens == 0) return note("[interrupted]");
     const char* ending = end.reason == Reason::cancelled ? ", interrupted"
@@ -58,9 +62,16 @@ class ReplyView {
   }
 
  private:
+  void tell_of_shift() {
+    if (!shifted_) return;
+    note(fmt::format("[context shift: kept the first {} tokens, dropped {}]", shifted_->kept, shifted_->dropped));
+    shifted_.reset();
+  }
+
+  Reply& reply_;
   size_t max_tokens_;
+  const EngineInfo& info_;
   StatusLine status_;
-  std::string text_;
   std::optional<event::Shifted> shifted_;
 };
 
@@ -73,17 +84,21 @@ void announce(const EngineInfo& info) {
 
 Reply stream_reply(Engine& engine, GenerateJob job) {
   const InterruptWatch interrupts;
-  ReplyView view(job.max_tokens);
+  Reply reply;
+  ReplyView view(reply, job.max_tokens, engine.info());
   JobHandle handle = engine.submit(std::move(job));
-  bool interrupted = false;
-  while (!handle.done()) {
-    if (const std::optional<Event> event = handle.next(kInterruptLatency)) std::visit(view, *event);
-    if (interrupts.take()) {
-      interrupted = true;
-      handle.cancel();
+  try {
+    while (!handle.done()) {
+      if (const std::optional<Event> event = handle.next(kInterruptLatency)) std::visit(view, *event);
+      if (interrupts.take()) {
+        reply.interrupted = true;
+        handle.cancel();
+      }
     }
+  } catch (const std::exception&) {
+    reply.failure = std::current_exception();
   }
-  return {view.take_text(), interrupted};
+  return reply;
 }
 
 }  // namespace lamina::cli

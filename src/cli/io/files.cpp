@@ -51,11 +51,10 @@ std::string read_prose(const std::string& path) {
   return text;
 }
 
-void require_distinct(const std::filesystem::path& output, const std::filesystem::path& input) {
-  std::error_code either_is_absent;
-  if (std::filesystem::equivalent(output, input, either_is_absent)) {
-    fail("{}: the output would overwrite an input; choose another name", output.string());
-  }
+bool has_redirected_input() {
+  std::error_code error;
+  if (std::filesystem::is_fifo("/dev/stdin", error)) return true;
+  return std::filesystem::file_size("/dev/stdin", error) > 0 && !error;
 }
 
 }  // namespace lamina::cli

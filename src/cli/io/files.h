@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -19,7 +18,7 @@ std::string read_exactly(const std::string& path);
 // but not after the last.
 std::string read_prose(const std::string& path);
 
-// Fails if writing `output` would destroy `input`.
-void require_distinct(const std::filesystem::path& output, const std::filesystem::path& input);
+// Whether standard input is a pipe, or a file with something in it.
+bool has_redirected_input();
 
 }  // namespace lamina::cli

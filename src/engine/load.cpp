@@ -84,6 +84,10 @@ Blueprint make_blueprint(const ModelOptions& options) {
   }
   if (options.quantize) quantize_lazily(blueprint.checkpoint, *options.quantize);
   trace_into(blueprint, adapters, options.context);
+  if (const std::vector<std::string>& unused = blueprint.model.unused_tensors; !unused.empty()) {
+    warn("{}: {} has no use for {} of its tensors, such as {}", options.path.string(), blueprint.model.architecture,
+         unused.size(), quote(unused.front()));
+  }
 
   const size_t room = room_for_pool(blueprint.checkpoint);
   if (options.context == 0) {

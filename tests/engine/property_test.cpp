@@ -3,6 +3,7 @@
 
 #include <list>
 #include <random>
+#include <ranges>
 
 #include "base/environment.h"
 #include "base/folder.h"
@@ -207,13 +208,13 @@ class Trial {
   void compare_with_cold_runs() {
     Input cold;
     std::vector<Row> rows;
-    for (auto entry = seen_.rbegin(); entry != seen_.rend(); ++entry) {
-      const auto& [strengths, tokens] = entry->first;
+    for (const auto& [input, row] : std::views::reverse(seen_)) {
+      const auto& [strengths, tokens] = input;
       if (strengths != cold.first || tokens.size() > rows.size() || tokens != first(cold.second, tokens.size())) {
-        cold = entry->first;
+        cold = input;
         rows = run_cold(*model_.backend, model_.plan, tokens, strengths, kLimits.outputs);
       }
-      require(same_bits(entry->second, rows[tokens.size() - 1]), "logits differ from a cold run's");
+      require(same_bits(row, rows[tokens.size() - 1]), "logits differ from a cold run's");
     }
   }
 

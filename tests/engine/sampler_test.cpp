@@ -50,7 +50,8 @@ Distribution expected_distribution(const std::vector<float>& logits, const Sampl
   return softmax(logits, kept, settings.temperature);
 }
 
-void expect_distribution(const std::vector<float>& logits, const SamplingSettings& settings, Distribution expected) {
+void expect_distribution(const std::vector<float>& logits, const SamplingSettings& settings,
+                         const Distribution& expected) {
   constexpr size_t kDraws = 4000;
   const std::vector<Token> history(kDraws);
   Sampler sampler(settings, 0);

@@ -181,7 +181,6 @@ TEST_F(Folder, RefusesSettingsThatItCannotHonour) {
       {R"("rope_scaling":{"type":"yarn","truncate":false})", "rope_scaling.truncate"},
       {R"("rope_scaling":{"type":"linear"})", "rope_scaling.factor is missing"},
       {R"("partial_rotary_factor":0.5)", "partial_rotary_factor"},
-      {R"("model_type":"mistral","sliding_window":16)", "sliding_window"},
       {R"("quantization_config":{"quant_method":"awq"})", "original weights"},
       {R"("num_attention_heads":0)", "above 0"},
       {R"("num_attention_heads":"2")", "should be a number"},
@@ -193,8 +192,15 @@ TEST_F(Folder, RefusesSettingsThatItCannotHonour) {
       {R"("a":)" + std::string(100000, '['), "nests deeper"},
   };
   for (const auto& [setting, cause] : cases) EXPECT_THAT(llama_error(setting), HasSubstr(cause));
-  EXPECT_EQ(llama_error(R"("model_type":"mistral","sliding_window":null,"max_position_embeddings":32768)"),
-            "(no error)");
+}
+
+TEST_F(Folder, MistralBringsItsWindow) {
+  const auto window = [&](const std::string& value) {
+    return open_llama(R"("model_type":"mistral","sliding_window":)" + value)
+        .metadata.integer("llama.attention.sliding_window");
+  };
+  EXPECT_EQ(window("16"), 16);
+  EXPECT_EQ(window("null"), std::nullopt);
 }
 
 TEST_F(Folder, TakesSamplingDefaults) {

@@ -19,7 +19,8 @@ class Cursor {
   template <typename Number>
   Number number() {
     Number value;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    const std::string_view bytes = take(sizeof value);
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
 
@@ -31,7 +32,7 @@ class Cursor {
   // The next bytes, good until the next call.
   std::string_view take(size_t size) {
     if (unread_.size() < size) refill(size);
-    const std::string_view taken(unread_.data(), size);
+    const std::string_view taken = unread_.substr(0, size);
     unread_.remove_prefix(size);
     position_ += size;
     return taken;

@@ -93,7 +93,7 @@ class TokenizerReader {
       std::string& text = tokens_[id];
       if (types_[id] == kUnusedToken) text = fmt::format("[PAD{}]", id);
       if (types_[id] != kNormalToken || pipeline_.kind != TokenizerKind::kWordPiece) continue;
-      text = text.starts_with(continuation_) ? text.substr(continuation_.size()) : "\u2581" + text;
+      text.starts_with(continuation_) ? text.erase(0, continuation_.size()) : text.insert(0, "\u2581");
     }
     metadata_.set("tokenizer.ggml.tokens", std::move(tokens_));
     metadata_.set("tokenizer.ggml.token_type", std::move(types_));
@@ -146,7 +146,8 @@ class TokenizerReader {
   void read_byte_pairs(const json& model) {
     for (const char* key : {"dropout", "continuing_subword_prefix", "end_of_word_suffix"}) {
       const json& value = setting(model, key);
-      if (!value.is_null() && value != 0 && value != "") refuse_setting(key, value);
+      const bool is_blank = value.is_string() && value.get_ref<const std::string&>().empty();
+      if (!value.is_null() && value != 0 && !is_blank) refuse_setting(key, value);
     }
     std::vector<std::string> merges;
     for (const json& merge : model.at("merges").get_ref<const json::array_t&>()) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.h"
 #include "text/jinja/access.h"
@@ -60,8 +61,8 @@ Value sort(const Call& call) {
   const List paths =
       call.get(2).is_text() ? split(call[2].text(), ",", -1, Side::kLeft, call.budget) : List{call.get(2)};
   // The sort is stable, so sorting by the last path first sorts by all of them.
-  for (auto path = paths.rbegin(); path != paths.rend(); ++path) {
-    List keys = keys_of(items, *path, call.flag(1), call.budget);
+  for (const Value& path : std::views::reverse(paths)) {
+    List keys = keys_of(items, path, call.flag(1), call.budget);
     for (Value& key : keys) key = List{key};  // lists skip equal items, so equal keys need no order
     items = sorted_by(items, keys, call.flag(0), call.budget);
   }

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "base/error.h"
@@ -50,8 +51,8 @@ TEST(Merging, AgreesWithTheDefinitionOnRandomVocabularies) {
     while (merges.size() < 25) {
       const std::string left = pieces[random() % pieces.size()];
       const std::string right = pieces[random() % pieces.size()];
-      if (left.size() + right.size() > 5 || place_in(merges, left + ' ' + right) >= 0) continue;
-      merges.push_back(left + ' ' + right);
+      if (left.size() + right.size() > 5 || place_in(merges, fmt::format("{} {}", left, right)) >= 0) continue;
+      merges.push_back(fmt::format("{} {}", left, right));
       if (place_in(pieces, left + right) < 0) pieces.push_back(left + right);
     }
     const Tokenizer listed = byte_level(merges).tokenizer();
@@ -63,7 +64,8 @@ TEST(Merging, AgreesWithTheDefinitionOnRandomVocabularies) {
         for (const Token token : tokenizer.encode(word)) texts.emplace_back(tokenizer.piece(token));
         return texts;
       };
-      ASSERT_EQ(cut(listed), merge_slowly(word, [&](auto& a, auto& b) { return place_in(merges, a + ' ' + b); }));
+      ASSERT_EQ(cut(listed),
+                merge_slowly(word, [&](auto& a, auto& b) { return place_in(merges, fmt::format("{} {}", a, b)); }));
       ASSERT_EQ(cut(scored), merge_slowly(word, [&](auto& a, auto& b) { return place_in(pieces, a + b); }));
     }
   }

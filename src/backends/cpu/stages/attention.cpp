@@ -266,8 +266,9 @@ class AttentionStage final : public Stage {
   }
 
   ScoreBias bias_of(const Cohort& cohort, size_t query, size_t segment) const {
+    const size_t distance = cohort.rows[query / group_].position - segment * kSegmentTokens;
     return {attend_.cap, attend_.slopes.empty() ? 0 : attend_.slopes[head_of(cohort, query)],
-            static_cast<float>(cohort.rows[query / group_].position - segment * kSegmentTokens)};
+            static_cast<float>(distance)};
   }
 
   // A query never touches a value outside its reach, which could be a NaN: slots that only some of a tile's queries

@@ -49,15 +49,11 @@ void import_like_llama(Importer& model, const Defaults& defaults) {
 
 void import_llama(Importer& model) { import_like_llama(model, {.context_length = 2048, .feed_forward_length = 11008}); }
 
-// GGUF's llama has no window, so it stands for a Mistral only where the window leaves nothing out.
 void import_mistral(Importer& model) {
-  constexpr Defaults kDefaults{.context_length = 131072, .feed_forward_length = 14336, .kv_heads = 8};
-  const Config& config = model.config();
-  if (!config.is_null("sliding_window") &&
-      config.size("sliding_window", 4096) < config.size("max_position_embeddings", kDefaults.context_length)) {
-    config.refuse("sliding_window");
+  import_like_llama(model, {.context_length = 131072, .feed_forward_length = 14336, .kv_heads = 8});
+  if (!model.config().is_null("sliding_window")) {
+    model.set("attention.sliding_window", static_cast<int64_t>(model.config().size("sliding_window", 4096)));
   }
-  import_like_llama(model, kDefaults);
 }
 
 }  // namespace lamina::huggingface

@@ -43,7 +43,7 @@ LAMINA_PLAIN Ints widen_words(const uint16_t* from) {
   return by_lane<Ints>([&](size_t i) { return from[i]; });
 }
 LAMINA_PLAIN Ints widen_bytes(const int8_t* from) {
-  return by_lane<Ints>([&](size_t i) { return from[i]; });
+  return by_lane<Ints>([&](size_t i) { return static_cast<int32_t>(from[i]); });
 }
 
 LAMINA_INLINE Ints dot_words(Ints a, Ints b) { return (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16); }

@@ -8,10 +8,14 @@ if [[ ! -x $kit/check ]]; then
   exit 1
 fi
 
-# To the kit, `llama` means every case of that architecture, in every storage type. The plain case is part of @core.
+# To the kit, an architecture's name means all its cases, also those in storage types that Lamina does not read.
 cases=()
 for name in "${@:2}"; do
-  [[ $name == llama ]] && cases+=(@core) || cases+=("$name")
+  case $name in
+    llama) cases+=(@core) ;;
+    qwen3moe) cases+=(qwen3moe+q4_k qwen3moe+q8_0) ;;
+    *) cases+=("$name") ;;
+  esac
 done
 for seed in ${SEEDS:-0 1 2}; do
   "$kit/check" "$lamina" --identical --seed "$seed" "${cases[@]}"

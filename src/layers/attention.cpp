@@ -1,10 +1,22 @@
 #include "layers/attention.h"
 
+#include <bit>
 #include <cmath>
 
 #include "base/error.h"
 
 namespace lamina {
+
+// For n heads, a power of two, 2^(-8i / n) with i from 1. Further heads take the slopes halfway between those.
+std::vector<float> alibi(size_t heads) {
+  const size_t regular = std::bit_floor(heads);
+  std::vector<float> slopes(heads);
+  for (size_t head = 0; head < heads; ++head) {
+    const double step = head < regular ? head + 1.0 : head - regular + 0.5;
+    slopes[head] = static_cast<float>(std::exp2(-8 * step / regular));
+  }
+  return slopes;
+}
 
 Remembered remember(Value keys, Value values, Reach reach) {
   if (keys.heads() != values.heads()) fail("{} key heads do not match {} value heads", keys.heads(), values.heads());

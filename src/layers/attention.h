@@ -15,6 +15,9 @@ struct Attention {
   std::vector<float> sinks;
 };
 
+// The slopes of Press et al., "Train Short, Test Long" (2021).
+std::vector<float> alibi(size_t heads);
+
 // The keys and values of one layer, which later layers may attend to as well.
 struct Remembered {
   Value rows;

@@ -9,9 +9,9 @@ bool Block::is_local(SlidingPattern pattern) const {
   return every == 0 || (index_ + 1) % every != 0;
 }
 
-Reach Block::window() const {
-  const size_t size = count("attention.sliding_window", 0);
-  return size == 0 ? Reach::all() : Reach::window(size);
+Reach Block::window(size_t fallback) const {
+  const size_t size = count("attention.sliding_window", fallback);
+  return size == 0 || size >= tracing().context ? Reach::all() : Reach::window(size);
 }
 
 Heads Block::qkv(Value x) const {

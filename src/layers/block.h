@@ -24,8 +24,8 @@ class Block : public Scope {
   // Local, in a model with a window.
   bool slides(SlidingPattern pattern) const { return count("attention.sliding_window", 0) != 0 && is_local(pattern); }
 
-  // All tokens, if the file gives no window.
-  Reach window() const;
+  // All tokens, if there is no window or it holds the whole context.
+  Reach window(size_t fallback = 0) const;
 
   // From attn_qkv, or from attn_q, attn_k and attn_v.
   Heads qkv(Value x) const;

@@ -128,4 +128,10 @@ Value plain_shared_expert(const Scope& block, Value x, Activation activation) {
   return finish_shared(block, x, activation(block.linear(x, "ffn_up_shexp", shared_width(block, x))));
 }
 
+Value dense_or_routed(const Block& block, Value x, Routing habits) {
+  if (!block.has("ffn_gate_inp")) return block.swiglu(x);
+  const Route chosen = route(block, x, habits);
+  return chosen.mix(gated_experts(block, x, chosen, silu));
+}
+
 }  // namespace lamina

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layers/scope.h"
+#include "layers/block.h"
 
 // Mixtures of experts, in parts that compose:
 //
@@ -48,5 +48,8 @@ Value plain_experts(const Scope& block, Value x, const Route& route, Activation 
 // The same for the expert that all tokens go to (ffn_*_shexp), times sigmoid(ffn_gate_inp_shexp x) if the file has it.
 Value gated_shared_expert(const Scope& block, Value x, Activation activation);
 Value plain_shared_expert(const Scope& block, Value x, Activation activation);
+
+// SwiGLU: that of the routed experts if the block has a router, and else its own.
+Value dense_or_routed(const Block& block, Value x, Routing habits = {});
 
 }  // namespace lamina

@@ -23,6 +23,7 @@ double scaling_factor(const Scope& model) {
 void divide_by_factors(op::Angles& angles, const Scope& model, size_t context) {
   const char* by_context = context > original_context(model) ? "rope_factors_long" : "rope_factors_short";
   const char* name = model.has("rope_freqs") ? "rope_freqs" : by_context;
+  for (const char* either : {"rope_factors_long", "rope_factors_short"}) model.skip(either);
   if (!model.has(name)) return;
   const std::vector<float> factors = model.numbers(name, angles.frequencies.size());
   for (size_t i = 0; i < factors.size(); ++i) {

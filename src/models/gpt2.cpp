@@ -14,4 +14,6 @@ void gpt2(Model& m) {
   m.logits(m.layer_norm(x, "output_norm"));
 }
 
+void starcoder(Model& m) { gpt2(m); }
+
 }  // namespace lamina::models

@@ -25,7 +25,7 @@ Value granite_feed_forward(const Block& b, Value x) {
 
 }  // namespace
 
-// Granite 4 and Bamba. Files use rope.scaling.finetuned to say whether there is RoPE at all.
+// Granite and Bamba. Files use rope.scaling.finetuned to say whether there is RoPE at all.
 void granitehybrid(Model& m) {
   std::optional<Rope> rope;
   if (m.flag("rope.scaling.finetuned", true)) rope = m.rope(Pairs::adjacent);
@@ -39,5 +39,7 @@ void granitehybrid(Model& m) {
   }
   m.output(m.logits(m.rms_norm(x, "output_norm")) * (1 / granite_scale(m, "logit_scale")));
 }
+
+void granite(Model& m) { granitehybrid(m); }
 
 }  // namespace lamina::models

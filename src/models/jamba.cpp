@@ -7,20 +7,14 @@ namespace lamina::models {
 void jamba(Model& m) {
   Value x = m.embed();
   for (const Block& b : m.blocks()) {
-    Value h = b.rms_norm(x, "attn_norm");
+    const Value h = b.rms_norm(x, "attn_norm");
     if (b.key_heads() == 0) {
       x = x + mamba_mixer(b, h);
     } else {
       const auto [q, k, v] = b.qkv(h);
       x = x + b.linear(attend(q, k, v), "attn_output");
     }
-    h = b.rms_norm(x, "ffn_norm");
-    if (b.has("ffn_gate_inp")) {
-      const Route chosen = route(b, h);
-      x = x + chosen.mix(gated_experts(b, h, chosen, silu));
-    } else {
-      x = x + b.swiglu(h);
-    }
+    x = x + dense_or_routed(b, b.rms_norm(x, "ffn_norm"));
     x = b.finish(x);
   }
   m.logits(m.rms_norm(x, "output_norm"));

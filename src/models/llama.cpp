@@ -9,13 +9,7 @@ void llama(Model& m) {
     const auto [q, k, v] = b.qkv(b.rms_norm(x, "attn_norm"));
     const Reach reach = b.slides({.every = 0}) ? b.window() : Reach::all();
     x = x + b.linear(attend(rope(q), rope(k), v, {.reach = reach}), "attn_output");
-    const Value h = b.rms_norm(x, "ffn_norm");
-    if (b.has("ffn_gate_inp")) {  // Mixtral
-      const Route chosen = route(b, h, {.renormalize = true});
-      x = x + chosen.mix(gated_experts(b, h, chosen, silu));
-    } else {
-      x = x + b.swiglu(h);
-    }
+    x = x + dense_or_routed(b, b.rms_norm(x, "ffn_norm"), {.renormalize = true});
     x = b.finish(x);
   }
   m.logits(m.rms_norm(x, "output_norm"));

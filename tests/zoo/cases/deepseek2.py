@@ -7,16 +7,13 @@ from .parts import (
     SOFTMAX,
     decoder,
     head_lengths,
+    rescale,
+    sparse_mlp,
     yarn,
 )
 
 LATENT_Q, LATENT_KV = 64, 96  # ranks of latent attention
 GROUPED = {"experts": 16, "experts_used": 4}  # enough experts for the choice of groups to matter
-
-
-def expert_width(m: Model) -> int:
-    """The more experts the narrower, which keeps the file small."""
-    return 32 * max(1, 12 // m.experts)
 
 
 def routing(m: Model, gating: int | None, scale: float | None, groups=(1, 1)) -> None:
@@ -27,30 +24,12 @@ def routing(m: Model, gating: int | None, scale: float | None, groups=(1, 1)) ->
     })  # fmt: skip
 
 
-def sparse_mlp(m: Model, block: str, shared=0, selection_bias=False, ff=0) -> None:
-    """Routed experts, and `shared` more of the same width that are stored as one."""
-    ff = ff or expert_width(m)
-    m.set({"expert_feed_forward_length": ff})
-    m.moe(block, ff=ff)
-    if selection_bias:
-        m.tensor(f"{block}.exp_probs_b.bias", m.experts, std=0.15)
-    if shared:
-        m.mlp(block, ff=shared * ff, suffix="_shexp")
-
-
 def dense_then_sparse(m: Model, dense: int, shared: int, selection_bias=False, ff=0) -> None:
     m.set({"leading_dense_block_count": dense, "expert_shared_count": shared})
     for block in m.blocks[:dense]:
         m.mlp(block)
     for block in m.blocks[dense:]:
         sparse_mlp(m, block, shared, selection_bias, ff)
-
-
-def rescale(m: Model, factor: float, *kinds: str) -> None:
-    """Multiplies the weights of these kinds in every block that has them."""
-    for name in (f"{block}.{kind}.weight" for block in m.blocks for kind in kinds):
-        if name in m.tensors:
-            m.tensors[name] *= factor
 
 
 def mistral_yarn(m: Model, original: int, beta_fast: float, log_multiplier: float) -> None:

@@ -7,23 +7,10 @@ import numpy as np
 from zoo.model import Model, case
 
 from .parts import (
-    decoder,
     head_lengths,
+    qk_norms,
+    sandwich_decoder,
 )
-
-
-def qk_norms(m: Model, block: str, q=0, k=0, mean=1.2) -> None:
-    m.tensor(f"{block}.attn_q_norm.weight", q or m.head_dim, mean=mean, std=0.2 * mean)
-    m.tensor(f"{block}.attn_k_norm.weight", k or q or m.head_dim, mean=mean, std=0.2 * mean)
-
-
-def sandwich_decoder(m: Model, base: float, tied=True) -> None:
-    """A decoder with norms after both halves of a block, whose embeddings get multiplied by sqrt(width)."""
-    decoder(m, base, tied=tied, embedding_std=m.d**-0.5)
-    gain = min(0.6, 1.3 / m.n_layers**0.5)  # a deep model must not amplify rounding errors
-    for block in m.blocks:
-        for norm in ("post_attention_norm", "post_ffw_norm"):
-            m.tensor(f"{block}.{norm}.weight", m.d, mean=gain, std=0.2 * gain)
 
 
 def unscaled_qk_norms(m: Model, block: str, head_dim: int) -> None:

@@ -21,3 +21,9 @@ def gpt2(m: Model) -> None:
     m.kv_heads = m.heads
     m.set({"attention.head_count_kv": None})
     gpt2_layout(m, tied=True)
+
+
+@case("starcoder", shape={"context": 1024, "kv_heads": 1})
+def starcoder(m: Model) -> None:
+    """Learned positions and no RoPE, although llama.cpp lists a RoPE type for it."""
+    gpt2_layout(m, tied=False)

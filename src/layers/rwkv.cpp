@@ -106,6 +106,7 @@ Value time_mix_7(const Block& b, Value x, std::optional<Value>& first_values) {
     const Value share = sigmoid(low_rank(b, mixes[kV], "time_mix_v") + weight("time_mix_v0"));
     v = v + (*first_values - v) * share;
   } else {
+    for (const char* unused : {"time_mix_v0", "time_mix_v1", "time_mix_v2"}) b.skip(unused);
     first_values = v;
   }
 

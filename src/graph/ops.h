@@ -24,7 +24,7 @@ struct Lookup {
   By by = By::token;
 };
 
-// (x) -> x times the rows of `weight` from `first_row` on. Adapters know it by `name`, which a tied weight lacks.
+// (x) -> x times the rows of `weight` from `first_row` on. Adapters know it by `name`: for a tied weight, its role's.
 struct Linear {
   Tensor weight;
   std::string name;

@@ -9,6 +9,19 @@
 namespace lamina {
 namespace {
 
+size_t turned_columns(const Scope& model) { return model.count("rope.dimension_count", model.key_size()); }
+
+op::Angles spread_angles(const Scope& model, float base, size_t columns,
+                         std::string_view key = "rope.dimension_count") {
+  constexpr size_t kMostColumns = 1 << 16;
+  if (columns == 0 || columns % 2 != 0 || columns > kMostColumns) {
+    model.refuse(key, fmt::format("{} is not an even number from 2 to {}", columns, kMostColumns));
+  }
+  op::Angles angles;
+  for (size_t i = 0; i < columns; i += 2) angles.frequencies.push_back(std::pow(double{base}, -1.0 * i / columns));
+  return angles;
+}
+
 size_t original_context(const Scope& model) {
   const size_t stated = model.count("rope.scaling.original_context_length", 0);
   return stated != 0 ? stated : model.count("context_length");
@@ -25,8 +38,9 @@ void divide_by_factors(op::Angles& angles, const Scope& model, size_t context) {
   const char* name = model.has("rope_freqs") ? "rope_freqs" : by_context;
   for (const char* either : {"rope_factors_long", "rope_factors_short"}) model.skip(either);
   if (!model.has(name)) return;
-  const std::vector<float> factors = model.numbers(name, angles.frequencies.size());
-  for (size_t i = 0; i < factors.size(); ++i) {
+  const std::vector<float> factors =
+      model.numbers(name, std::max(angles.frequencies.size(), turned_columns(model) / 2));
+  for (size_t i = 0; i < angles.frequencies.size(); ++i) {
     if (factors[i] == 0 || std::isnan(factors[i])) fail("tensor {} holds a factor of {}", name, factors[i]);
     angles.frequencies[i] /= factors[i];
   }
@@ -70,20 +84,21 @@ Value Rope::operator()(Value x, size_t first) const {
   return x.map(op::Rotate{x.head_size(), pairs_, first}, {angles_});
 }
 
-op::Angles plain_angles(const Scope& model, float base) {
-  constexpr size_t kMostColumns = 1 << 16;
-  const size_t columns = model.count("rope.dimension_count", model.key_size());
-  if (columns == 0 || columns % 2 != 0 || columns > kMostColumns) {
-    model.refuse("rope.dimension_count", fmt::format("{} is not an even number from 2 to {}", columns, kMostColumns));
-  }
-  op::Angles angles;
-  for (size_t i = 0; i < columns; i += 2) angles.frequencies.push_back(std::pow(double{base}, -1.0 * i / columns));
-  return angles;
+op::Angles plain_angles(const Scope& model, float base) { return spread_angles(model, base, turned_columns(model)); }
+
+op::Angles local_angles(const Scope& model, float default_base) {
+  constexpr std::string_view kKey = "rope.dimension_count_swa";
+  const float base = model.positive("rope.freq_base_swa", default_base);
+  return model.is_set(kKey) ? spread_angles(model, base, model.count(kKey), kKey) : plain_angles(model, base);
 }
 
 op::Angles scaled_angles(const Scope& model, size_t context) {
+  return scaled_angles(model, context, turned_columns(model));
+}
+
+op::Angles scaled_angles(const Scope& model, size_t context, size_t columns) {
   const float base = model.positive("rope.freq_base", 10000);
-  op::Angles angles = plain_angles(model, base);
+  op::Angles angles = spread_angles(model, base, columns);
   angles.magnitude = model.positive("rope.scaling.attn_factor", 1);
   divide_by_factors(angles, model, context);
 

@@ -22,8 +22,13 @@ class Rope {
 // base^(-2i / n) for the n columns that the model turns.
 op::Angles plain_angles(const Scope& model, float base);
 
-// The same with the model's base, frequency factors (Llama 3, LongRoPE) and linear or YaRN scaling.
+// Those of the sliding layers, which may have a base and an n of their own.
+op::Angles local_angles(const Scope& model, float default_base);
+
+// Angles with the model's base, frequency factors (Llama 3, LongRoPE) and linear or YaRN scaling.
 op::Angles scaled_angles(const Scope& model, size_t context);
+// The same for another n than the file states.
+op::Angles scaled_angles(const Scope& model, size_t context, size_t columns);
 
 // YaRN's 1 + multiplier * ln(factor), or 1 for a model without YaRN. The angles above have it with kYarnMultiplier.
 inline constexpr double kYarnMultiplier = 0.1;

@@ -12,6 +12,7 @@ _TAGS = {
     np.uint8: 0, np.int8: 1, np.uint16: 2, np.int16: 3, np.uint32: 4, np.int32: 5, np.float32: 6, np.bool_: 7,
     str: 8, list: 9, np.uint64: 10, np.int64: 11, np.float64: 12,
 }  # fmt: skip
+_I32 = 26  # the type of a tensor of ids
 
 
 @dataclass
@@ -23,6 +24,8 @@ class Stored:
 
 def stored(values: np.ndarray, kind: str = "") -> Stored:
     """With no `kind`, the array's own type."""
+    if values.dtype == np.int32:
+        return Stored(values.shape[::-1], _I32, values.tobytes())
     storage = TYPES[kind or ("f16" if values.dtype == np.float16 else "f32")]
     return Stored(values.shape[::-1], storage.id, storage.encode(values)[0])
 

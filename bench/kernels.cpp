@@ -1,7 +1,9 @@
 // The CPU's matrix products on one core: multiply-adds a second for many tokens, and bytes a second for few.
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
 #include <cstring>
+#include <random>
 #include <vector>
 
 #include "backends/cpu/instruction_set.h"
@@ -40,11 +42,15 @@ void product(benchmark::State& state, StorageType type, const std::byte* weights
 }  // namespace lamina::cpu
 
 int main(int argc, char** argv) {
-  using enum lamina::StorageType;
   const lamina::Region weights(lamina::cpu::kWeightBytes, lamina::Region::Pages::huge);
-  std::memset(weights.data(), 0x3C, weights.size());  // a normal number in every float format
+  // Any pair of these bytes is a normal float, and any codebook has their entries. They vary, as look-ups do.
+  std::minstd_rand random;
+  for (size_t i = 0; i < 4093; ++i) weights.data()[i] = static_cast<std::byte>(0x20 + random() % 32);
+  for (size_t i = 4093; i < weights.size(); i += 4093) {
+    std::memcpy(weights.data() + i, weights.data(), std::min<size_t>(4093, weights.size() - i));
+  }
   size_t offset = 0;
-  for (const auto type : {f32, f16, bf16, q8_0, q4_0, q5_0, q4_k, q5_k, q6_k}) {
+  for (const auto type : lamina::storage_types()) {
     benchmark::RegisterBenchmark(std::string(traits_of(type).name).c_str(), lamina::cpu::product, type, weights.data(),
                                  &offset)
         ->ArgNames({"tokens", "columns"})

@@ -1,5 +1,5 @@
 # lamina_backends holds the portable build of the CPU kernels. This adds one more for each instruction set.
-file(GLOB kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/backends/cpu/kernels/*.cpp)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/backends/cpu/kernels/*.cpp)
 
 # The kernels are always optimized: a library function left out of line here could replace a baseline one at link time.
 function(lamina_instruction_set target name primitives)

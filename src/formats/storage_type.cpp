@@ -92,6 +92,25 @@ constexpr std::array kCodecs = {
     quantized<blocks::Q4_K>(StorageType::q4_k, "q4_k"),
     quantized<blocks::Q5_K>(StorageType::q5_k, "q5_k"),
     quantized<blocks::Q6_K>(StorageType::q6_k, "q6_k"),
+    quantized<blocks::Q4_1>(StorageType::q4_1, "q4_1"),
+    quantized<blocks::Q5_1>(StorageType::q5_1, "q5_1"),
+    quantized<blocks::Q2_K>(StorageType::q2_k, "q2_k"),
+    quantized<blocks::Q3_K>(StorageType::q3_k, "q3_k"),
+    quantized<blocks::IQ1_S>(StorageType::iq1_s, "iq1_s"),
+    quantized<blocks::IQ1_M>(StorageType::iq1_m, "iq1_m"),
+    quantized<blocks::IQ2_XXS>(StorageType::iq2_xxs, "iq2_xxs"),
+    quantized<blocks::IQ2_XS>(StorageType::iq2_xs, "iq2_xs"),
+    quantized<blocks::IQ2_S>(StorageType::iq2_s, "iq2_s"),
+    quantized<blocks::IQ3_XXS>(StorageType::iq3_xxs, "iq3_xxs"),
+    quantized<blocks::IQ3_S>(StorageType::iq3_s, "iq3_s"),
+    quantized<blocks::IQ4_NL>(StorageType::iq4_nl, "iq4_nl"),
+    quantized<blocks::IQ4_XS>(StorageType::iq4_xs, "iq4_xs"),
+    quantized<blocks::TQ1_0>(StorageType::tq1_0, "tq1_0"),
+    quantized<blocks::TQ2_0>(StorageType::tq2_0, "tq2_0"),
+    quantized<blocks::Q1_0>(StorageType::q1_0, "q1_0"),
+    quantized<blocks::Q2_0>(StorageType::q2_0, "q2_0"),
+    quantized<blocks::MXFP4>(StorageType::mxfp4, "mxfp4"),
+    quantized<blocks::NVFP4>(StorageType::nvfp4, "nvfp4"),
 };
 
 const Codec& codec_of(StorageType type) {
@@ -108,6 +127,15 @@ void check_sizes(const StorageTraits& traits, size_t values, size_t bytes) {
 }
 
 }  // namespace
+
+std::span<const StorageType> storage_types() {
+  static constexpr auto kTypes = [] {
+    std::array<StorageType, kCodecs.size()> types{};
+    std::transform(kCodecs.begin(), kCodecs.end(), types.begin(), [](const Codec& codec) { return codec.type; });
+    return types;
+  }();
+  return kTypes;
+}
 
 const StorageTraits& traits_of(StorageType type) { return codec_of(type).traits; }
 

@@ -5,11 +5,12 @@
 #include <cmath>
 #include <cstring>
 #include <map>
+#include <numeric>
 
 #include "backends/cpu/cpu.h"
 #include "backends/reference/reference.h"
-#include "base/half.h"
 #include "graph/passes/passes.h"
+#include "support/blocks.h"
 
 namespace lamina::testing {
 namespace {
@@ -54,12 +55,15 @@ std::vector<Token> random_tokens(size_t count, unsigned seed) {
   return tokens;
 }
 
-// Where a block has its f16 factors, for the types that `encode` cannot write. Any other bytes are valid.
-std::vector<size_t> factor_offsets(StorageType type) {
-  if (type == StorageType::q5_0) return {0};
-  if (type == StorageType::q6_k) return {208};
-  if (type == StorageType::q4_k || type == StorageType::q5_k) return {0, 2};
-  return {};
+// The root mean square of a type's random blocks with a scale of 1.
+float typical_size(StorageType type) {
+  std::minstd_rand random(1);
+  std::vector<float> values(2048);
+  std::vector<std::byte> bytes(bytes_for(type, values.size()));
+  for (std::byte& byte : bytes) byte = static_cast<std::byte>(random());
+  for (size_t block = 0; block < bytes.size(); block += traits_of(type).block_bytes) set_scale(type, &bytes[block], 1);
+  decode(type, bytes, values);
+  return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0F) / 2048);
 }
 
 }  // namespace
@@ -75,18 +79,13 @@ Tensor Sketch::weight(std::vector<size_t> shape, StorageType type) {
   Tensor tensor{"weight", std::move(shape), type};
   const float size = 1 / std::sqrt(static_cast<float>(tensor.columns()));
   std::vector<std::byte> bytes(tensor.bytes());
-  if (factor_offsets(type).empty()) {
+  if (traits_of(type).block_values == 1 || type == StorageType::q8_0 || type == StorageType::q4_0) {
     encode(type, normal(tensor.rows() * tensor.columns(), size), bytes);
   } else {
     for (std::byte& byte : bytes) byte = static_cast<std::byte>(random_());
-    const float typical = type == StorageType::q5_0 ? 10 : 500;
+    const float typical = typical_size(type);
     for (size_t block = 0; block < bytes.size(); block += traits_of(type).block_bytes) {
-      const float scale = normal(1, size / typical)[0];
-      for (const size_t offset : factor_offsets(type)) {
-        // As in real weights, the minimum centres the numbers.
-        const uint16_t factor = to_f16(offset != 2 ? scale : scale * (type == StorageType::q4_k ? 7.5F : 15.5F));
-        std::memcpy(&bytes[block + offset], &factor, sizeof factor);
-      }
+      set_scale(type, &bytes[block], normal(1, size / typical)[0]);
     }
   }
   tensor.read = [bytes, row_bytes = tensor.row_bytes()](size_t first_row, std::span<std::byte> out) {

@@ -1,13 +1,14 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "backends/cpu/cpu.h"
 #include "backends/cpu/instruction_set.h"
 #include "backends/cpu/self_test.h"
 #include "backends/harness.h"
 #include "base/error.h"
-#include "formats/blocks.h"
+#include "support/blocks.h"
 
 namespace lamina::cpu::wide_twin {
 Kernels kernels();
@@ -28,7 +29,7 @@ Value table_of(Sketch& sketch, size_t width, std::vector<float> values) {
 
 class Products : public ::testing::TestWithParam<StorageType> {};
 
-INSTANTIATE_TEST_SUITE_P(EveryType, Products, ::testing::Values(f32, f16, bf16, q8_0, q4_0, q5_0, q4_k, q5_k, q6_k),
+INSTANTIATE_TEST_SUITE_P(EveryType, Products, ::testing::ValuesIn(storage_types().begin(), storage_types().end()),
                          [](const auto& type) { return std::string(traits_of(type.param).name); });
 
 // Rounding to 255 levels over about six deviations leaves an error of 0.007.
@@ -39,24 +40,38 @@ TEST_P(Products, MatchTheReferenceAcrossSpansAndPartPanels) {
   Trial(linear(x, sketch.weight({x.width(), 83}, GetParam())), 141).expect_sound(is_float ? 1e-6 : 0.015);
 }
 
-// Activations of +-127 are not rounded, and take the 16-bit sums to their limits.
+// Activations of one size are not rounded, and take the 16-bit sums to their limits. The patterns include the codebook
+// entries with the largest levels.
 TEST_P(Products, AreExactAtTheExtremes) {
-  if (traits_of(GetParam()).block_values == 1) GTEST_SKIP() << "floats have no integer sums";
-  for (const int pattern : {0x00, 0xFF, 0x80, 0x7F}) {
-    Sketch sketch;
-    Tensor weight = sketch.weight({256, 16}, GetParam());
-    weight.read = [pattern, type = GetParam()](size_t, std::span<std::byte> out) {
-      std::ranges::fill(out, static_cast<std::byte>(pattern));
-      for (size_t block = 0; block < out.size(); block += traits_of(type).block_bytes) {
-        std::byte* scale = &out[block + (type == q6_k ? offsetof(blocks::Q6_K, scale) : 0)];
-        scale[1] = std::byte{0x3C};
-        if (type == q4_k || type == q5_k) scale[3] = std::byte{0x30};
-        if (type == q6_k) std::fill_n(scale - 16, 16, std::byte{0x80});
-      }
-    };
+  const StorageType type = GetParam();
+  if (traits_of(type).block_values == 1) GTEST_SKIP() << "floats have no integer sums";
+  Sketch sketch;
+  Tensor weight = sketch.weight({256, 256}, type);
+  weight.read = [type, row_bytes = weight.row_bytes()](size_t first_row, std::span<std::byte> out) {
+    for (size_t at = 0; at < out.size(); at += traits_of(type).block_bytes) {
+      const auto pattern = static_cast<std::byte>(first_row + at / row_bytes);
+      std::fill_n(&out[at], traits_of(type).block_bytes, pattern);
+      if (type == q6_k) std::fill_n(&out[at + 192], 16, std::byte{0x80});
+      if (type == iq2_s) std::fill_n(&out[at + 34], 32, std::byte{0});
+      set_scale(type, &out[at], 1);
+    }
+  };
+  std::vector<float> rows(256 * Sketch::kVocabulary);
+  for (size_t i = 0; i < rows.size(); ++i) rows[i] = i / 256 % 2 == 0 ? 127 : -127;
+  Trial(linear(table_of(sketch, 256, rows), weight), 13).expect_sound(1e-6);
+}
+
+// A row with one activation gives back one column of the weights, so nothing hides in the rounding.
+TEST_P(Products, ReadEveryColumnExactly) {
+  Sketch sketch;
+  const Tensor weight = sketch.weight({256, 32}, GetParam());
+  for (size_t first = 0; first < 256; first += Sketch::kVocabulary) {
+    Sketch columns;
     std::vector<float> rows(256 * Sketch::kVocabulary);
-    for (size_t i = 0; i < rows.size(); ++i) rows[i] = i / 256 % 2 == 0 ? 127 : -127;
-    Trial(linear(table_of(sketch, 256, rows), weight), 13).expect_sound(1e-6);
+    for (size_t row = 0; row < Sketch::kVocabulary; ++row) rows[256 * row + (first + row) % 256] = 1;
+    Trial trial(linear(table_of(columns, 256, rows), weight), Sketch::kVocabulary);
+    std::iota(trial.tokens.begin(), trial.tokens.end(), 0);
+    EXPECT_LT(worst_error(trial.on_cpu(), trial.on_reference()), 1e-6);
   }
 }
 

@@ -64,7 +64,7 @@ Writer sample() {
       .entry("pattern", pack(kList, kFlag, uint64_t{2}, true, false))
       .entry("scores", pack(kList, kF32, uint64_t{2}, 0.5F, -2.0F))
       .entry("tokens", pack(kList, kText, uint64_t{2}) + text("") + text("語"))
-      .tensor("codebook", {256}, 23, std::string(136, '\0'))
+      .tensor("working", {256}, 15, std::string(292, '\0'))
       .tensor("halves", {2}, 1, pack(uint16_t{0x3C00}, uint16_t{0xC000}))
       .tensor("matrix", {2, 3}, 0, pack(1.0F, 2.0F, 3.0F, 4.0F, 5.0F, 6.0F));
 }
@@ -106,7 +106,7 @@ TEST_F(Gguf, ReadsBothVersions) {
     model.find("matrix")->read_floats(1, rows);
     EXPECT_THAT(rows, ElementsAre(3, 4, 5, 6));
     EXPECT_EQ(model.find("absent"), nullptr);
-    EXPECT_THAT(error_of([&] { model.find("codebook"); }), HasSubstr("iq4_xs"));
+    EXPECT_THAT(error_of([&] { model.find("working"); }), HasSubstr("q8_k"));
   }
 }
 
@@ -152,7 +152,7 @@ TEST_F(Gguf, NamesWhatIsWrong) {
       {Writer().entry("deep", deep).bytes(), "nest deeper"},
       {Writer().entry("general.alignment", pack(kU32, 0)).bytes(), "general.alignment"},
       {sample().entry("flag", pack(kFlag, false)).bytes(), "\"flag\" appears twice"},
-      {sample().tensor("codebook", {1}, 0, pack(0)).bytes(), "\"codebook\" appears twice"},
+      {sample().tensor("working", {1}, 0, pack(0)).bytes(), "\"working\" appears twice"},
       {sample().tensor("vast", {1ULL << 32, 1ULL << 32}, 0, "").bytes(), "absurd shape"},
       {sample().tensor("hollow", {0, 1ULL << 63}, 0, "").bytes(), "absurd shape"},
       {sample().tensor("ragged", {33}, 8, std::string(68, '\0')).bytes(), "blocks of 32"},

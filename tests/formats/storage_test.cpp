@@ -35,35 +35,68 @@ std::vector<float> awkward_values() {
 
 // The answers here were recorded from gguf.quants of the gguf package, version 0.19, on the same inputs.
 TEST(Storage, DecodesRandomBlocksToTheRecordedBits) {
+  using enum StorageType;
+  constexpr size_t kValues = 128 << 10;  // enough to reach nearly every entry of a codebook
   struct Case {
     StorageType type;
-    std::vector<size_t> halves;  // the places of a block's 16-bit floats
+    std::vector<size_t> exponents;  // the bytes of a block that could make it infinite
     float value_77;
     uint32_t hash;
   };
   const std::vector<Case> cases = {
-      {StorageType::q8_0, {0}, -0.5541915893554688F, 0x5b6dd3c0},
-      {StorageType::q4_0, {0}, 0.3134765625F, 0x50296cf1},
-      {StorageType::q5_0, {0}, -0.00011920928955078125F, 0xc24e31c7},
-      {StorageType::q4_k, {0, 2}, -46.36034393310547F, 0xf57ab752},
-      {StorageType::q5_k, {0, 2}, -46.57810974121094F, 0xa4799cc6},
-      {StorageType::q6_k, {208}, 12.87158203125F, 0x8777a3f3},
-      {StorageType::f16, {0}, -7.12275505065918e-05F, 0x99b9e95c},
-      {StorageType::bf16, {0}, -4.020190679812223e-36F, 0x46513565},
+      {q8_0, {1}, -0.5541915893554688F, 0xd6e02c5f},
+      {q4_0, {1}, 0.3134765625F, 0x0dab62d6},
+      {q4_1, {1, 3}, -4.527201175689697F, 0x05ae0df9},
+      {q5_0, {1}, -0.00011920928955078125F, 0x6e10c621},
+      {q5_1, {1, 3}, -0.058002471923828125F, 0x323e4c1a},
+      {q2_k, {81, 83}, -1.1409516334533691F, 0x5b5c90e0},
+      {q3_k, {109}, 0.0F, 0x5ae8497b},
+      {q4_k, {1, 3}, -46.36034393310547F, 0xfb953a3c},
+      {q5_k, {1, 3}, -46.57810974121094F, 0x1ba1ced7},
+      {q6_k, {209}, 12.87158203125F, 0x78578afe},
+      {iq1_s, {1}, 0.008006095886230469F, 0xe1a7d330},
+      {iq1_m, {55}, -4.939734935760498e-06F, 0x6b476e25},
+      {iq2_xxs, {1}, 0.4403352737426758F, 0x12f69568},
+      {iq2_xs, {1}, 0.03842926025390625F, 0x781901bd},
+      {iq2_s, {1}, -0.2802133560180664F, 0xbe5df2be},
+      {iq3_xxs, {1}, 0.24338531494140625F, 0x38303965},
+      {iq3_s, {1}, -2.7797164916992188F, 0xe405bb99},
+      {iq4_nl, {1}, 4.153564453125F, 0x6a9dd61f},
+      {iq4_xs, {1}, -24.146385192871094F, 0x019c69fc},
+      {tq1_0, {53}, 4.70280647277832e-05F, 0xb5f3540d},
+      {tq2_0, {65}, 0.0054473876953125F, 0x3d471be3},
+      {mxfp4, {0}, -1.2705494208814505e-21F, 0xecf01da0},
+      {nvfp4, {}, 0.0F, 0xe5e62f2d},
+      {f16, {1}, -7.12275505065918e-05F, 0x5c0cbd25},
+      {bf16, {1}, -4.020190679812223e-36F, 0xed8a3dbb},
   };
-  for (const auto& [type, halves, value_77, hash] : cases) {
+  for (const auto& [type, exponents, value_77, hash] : cases) {
     SCOPED_TRACE(traits_of(type).name);
     std::minstd_rand random(1);
-    std::vector<std::byte> bytes(bytes_for(type, 1024));
+    std::vector<std::byte> bytes(bytes_for(type, kValues));
     for (std::byte& byte : bytes) byte = static_cast<std::byte>(random() % 256);
     for (size_t block = 0; block < bytes.size(); block += traits_of(type).block_bytes) {
-      for (const size_t half : halves) bytes[block + half + 1] &= std::byte{0xBF};  // finite
+      for (const size_t place : exponents) bytes[block + place] &= std::byte{0xBF};
     }
-    std::vector<float> values(1024);
+    std::vector<float> values(kValues);
     decode(type, bytes, values);
+    for (float& value : values) value += 0.0F;  // a zero's sign means nothing
     EXPECT_EQ(values[77], value_77);
     EXPECT_EQ(fnv1a(std::as_bytes(std::span(values))), hash);
   }
+}
+
+// The gguf package has no decoder for these two.
+TEST(Storage, DecodesOneAndTwoBitsFromTheLowestUp) {
+  std::vector<std::byte> block(18);
+  block[1] = std::byte{0x38};  // 0.5
+  block[3] = std::byte{0b11'10'01'00};
+  std::vector<float> values(128);
+  decode(StorageType::q1_0, block, values);
+  EXPECT_THAT(std::vector(&values[8], &values[17]),
+              testing::ElementsAre(-0.5, -0.5, 0.5, -0.5, -0.5, 0.5, 0.5, 0.5, -0.5));
+  decode(StorageType::q2_0, block, std::span(values).first(64));
+  EXPECT_THAT(std::vector(&values[4], &values[9]), testing::ElementsAre(-0.5, 0, 0.5, 1, -0.5));
 }
 
 TEST(Storage, RoundsToTheRecordedBytes) {

@@ -19,7 +19,11 @@ class Probe {
     const size_t blocks = kColumns / product.block_columns;
     std::vector<std::byte> panel(blocks * product.weight_block_bytes);
     std::vector<std::byte> activations(kTokens * blocks * product.activation_block_bytes);
-    product.pack(stored(panel.size()).data(), bytes_for(type, kColumns), kLanes, panel.data());
+    std::vector<std::byte> rows = stored(panel.size());
+    if (type == mxfp4) {  // whose exponent is a byte at any place
+      for (size_t i = 0; i < rows.size(); i += traits_of(type).block_bytes) rows[i] = std::byte(120 + i % 8);
+    }
+    product.pack(rows.data(), bytes_for(type, kColumns), kLanes, panel.data());
     for (size_t token = 0; token < kTokens; ++token) {
       product.prepare(floats(kColumns).data(), kColumns, &activations[token * product.activation_block_bytes], kTokens);
     }
@@ -95,7 +99,7 @@ class Probe {
 
 std::vector<uint32_t> fingerprint(const Kernels& kernels) {
   Probe probe;
-  for (const StorageType type : {f32, f16, bf16, q8_0, q4_0, q5_0, q4_k, q5_k, q6_k}) {
+  for (const StorageType type : storage_types()) {
     probe.multiply(kernels.product(type), type);
   }
   for (const StorageType type : {f32, f16, bf16, q8_0, q4_0}) {

@@ -6,10 +6,16 @@
 // The parts of one instruction set's table, each defined in the file of its name.
 namespace lamina::cpu::LAMINA_ISA {
 
-ProductKernels product_kernels(StorageType type);
 AttentionKernels attention_kernels();
 RowKernels row_kernels();
 ScanKernels scan_kernels();
+
+// Those of `products` are empty for a type of another family.
+ProductKernels plain_kernels(StorageType type);
+ProductKernels k_quant_kernels(StorageType type);
+ProductKernels uneven_kernels(StorageType type);
+ProductKernels narrow_kernels(StorageType type);
+ProductKernels codebook_kernels(StorageType type);
 
 Kernels kernels();
 

@@ -41,6 +41,22 @@ LAMINA_INLINE Ints byte_as_factor(Ints bytes, int index) {
 }
 #endif
 
+LAMINA_INLINE Ints look_up_bytes(const uint8_t* table, Ints indices) {
+  return Ints(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load_half(table)), __m256i(indices)));
+}
+
+// The gather instruction is microcoded on Zen, and on Intel's processors that are patched against Downfall. A broadcast
+// from memory is only a load, and any pipe can blend.
+LAMINA_INLINE Ints gather(const uint32_t* table, Ints indices) {
+  asm("" : "+m"(indices));  // loading a lane is cheaper than extracting it
+  const auto entry = [&](int lane) {
+    return _mm256_set1_epi32(static_cast<int32_t>(table[static_cast<uint32_t>(indices[lane])]));
+  };
+  const auto two = [&](int lane) { return _mm256_blend_epi32(entry(lane), entry(lane + 1), 0xAA); };
+  const auto four = [&](int lane) { return _mm256_blend_epi32(two(lane), two(lane + 2), 0xCC); };
+  return Ints(_mm256_blend_epi32(four(0), four(4), 0xF0));
+}
+
 // Makes the compiler finish `value` here. GCC would regroup a chain of integer sums into a tree, and spill it,
 // and would move all of a block's prefetches to its start.
 LAMINA_INLINE Ints pinned(Ints value) {

@@ -34,6 +34,15 @@ LAMINA_INLINE Ints dot_bytes(Ints sums, Ints unsigned_bytes, Ints signed_bytes) 
 
 LAMINA_INLINE Ints byte_as_factor(Ints bytes, int index) { return bytes << (24 - 8 * index) >> 24; }
 
+LAMINA_INLINE Ints look_up_bytes(const uint8_t* table, Ints indices) {
+  const __m128i levels = _mm_loadu_si128(reinterpret_cast<const __m128i*>(table));
+  return Ints(_mm512_shuffle_epi8(_mm512_maskz_broadcast_i32x4(kAllLanes, levels), __m512i(indices)));
+}
+
+LAMINA_INLINE Ints gather(const uint32_t* table, Ints indices) {
+  return Ints(_mm512_mask_i32gather_epi32(__m512i{}, kAllLanes, __m512i(indices), table, 4));
+}
+
 LAMINA_INLINE Ints pinned(Ints value) {
   asm volatile("" : "+v"(value));
   return value;

@@ -14,6 +14,8 @@
 //   dot_bytes(sums, u, s)    in each lane, four products of uint8 and int8, added to `sums`
 //   kSplitSums               whether a lane of those sums is two int16, with two products each, and not one int32
 //   byte_as_factor(v, i)     byte i of each lane, sign-extended to fill the lane, or each half of it if sums are split
+//   look_up_bytes(t, v)      t[b] for each byte b of v, which is below 16
+//   gather(t, v)             t[i] for each lane i of v
 //   pinned(v)                v, finished at this point of the program
 //
 // The build names the namespace, so that no function of one set can stand in for another's.
@@ -23,6 +25,7 @@
 
 #define LAMINA_INLINE [[gnu::always_inline]] inline
 #define LAMINA_UNROLL _Pragma("GCC unroll 64")
+#define LAMINA_LOOP _Pragma("GCC unroll 1")
 
 #if defined(LAMINA_AVX512)
 #include "backends/cpu/kernels/simd/avx512.h"

@@ -58,6 +58,17 @@ LAMINA_PLAIN Ints dot_bytes(Ints sums, Ints unsigned_bytes, Ints signed_bytes) {
 
 LAMINA_INLINE Ints byte_as_factor(Ints bytes, int index) { return bytes << (24 - 8 * index) >> 24; }
 
+LAMINA_PLAIN Ints look_up_bytes(const uint8_t* table, Ints indices) {
+  using Bytes = uint8_t __attribute__((vector_size(sizeof(Ints))));
+  auto bytes = Bytes(indices);
+  for (size_t i = 0; i < sizeof bytes; ++i) bytes[i] = table[bytes[i]];
+  return Ints(bytes);
+}
+
+LAMINA_PLAIN Ints gather(const uint32_t* table, Ints indices) {
+  return by_lane<Ints>([&](size_t i) { return static_cast<int32_t>(table[indices[i]]); });
+}
+
 LAMINA_INLINE Ints pinned(Ints value) { return value; }
 
 }  // namespace lamina::cpu::LAMINA_ISA::native

@@ -85,6 +85,12 @@ LAMINA_INLINE Ints dot_words(Ints a, Ints b) {
 LAMINA_INLINE Ints dot_bytes(Ints sums, Ints a, Ints b) {
   return each([](auto... parts) { return native::dot_bytes(parts...); }, sums, a, b);
 }
+LAMINA_INLINE Ints look_up_bytes(const uint8_t* table, Ints indices) {
+  return each([&](auto part) { return native::look_up_bytes(table, part); }, indices);
+}
+LAMINA_INLINE Ints gather(const uint32_t* table, Ints indices) {
+  return each([&](auto part) { return native::gather(table, part); }, indices);
+}
 LAMINA_INLINE Ints pinned(Ints value) {
   return each([](auto... parts) { return native::pinned(parts...); }, value);
 }

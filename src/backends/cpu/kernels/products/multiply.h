@@ -1,0 +1,319 @@
+#pragma once
+
+#include "backends/cpu/kernels/products/activations.h"
+#include "backends/cpu/kernels/products/panel.h"
+#include "backends/cpu/kernels/table.h"
+#include "base/arithmetic.h"
+
+// Each output is a lane, which adds its blocks from first to last. So one token and a tile of tokens do the same
+// arithmetic, and sums within a block are integers, which any instruction may form in any order.
+namespace lamina::cpu::LAMINA_ISA {
+
+template <typename Panel>
+constexpr bool kIsFloat = Panel::kStepColumns == 1;
+template <typename Panel>
+constexpr bool kSplit = native::kSplitSums && Panel::kStepColumns == 4;
+template <typename Panel>
+constexpr size_t kSteps = Panel::kColumns / Panel::kStepColumns;
+template <typename Panel>
+constexpr size_t kGroups = Panel::kColumns / Panel::kGroupColumns;
+template <typename Panel>
+constexpr size_t kGroupSteps = kSteps<Panel> / kGroups<Panel>;
+
+// A panel with long decoders gives its steps in strips of 32 columns, so that a loop can run over them.
+template <typename Panel>
+constexpr bool kHasStrips = requires(const Panel& block) { block.strip(0); };
+inline constexpr size_t kStripSteps = 8;
+
+// Tokens that share each load of weights. Their sums fill half of the registers, or three quarters for floats, which
+// need no temporaries.
+template <typename Panel>
+constexpr size_t kTileTokens = kParts == 4 ? 1 : (kIsFloat<Panel> ? 12 : 8) / kParts;
+
+// With fewer tokens, decoding a block again for each four is quicker than storing it.
+inline constexpr size_t kFewestToUnpack = 8;
+
+// About what memory delivers during the time that it takes to answer, several times over.
+inline constexpr size_t kPrefetchBytes = 4096;
+inline constexpr size_t kLineBytes = 64;
+
+template <typename Panel>
+constexpr size_t kLines = divide_up(sizeof(Panel), kLineBytes);
+
+// A burst of prefetches would fill the core's queue of misses and stall it, so callers spread them over their work.
+template <typename Panel>
+void prefetch_after(const Panel& block, size_t line) {
+  __builtin_prefetch(reinterpret_cast<const char*>(&block) + kPrefetchBytes + line * kLineBytes);
+}
+
+// Decodes a block where it lies.
+template <typename Panel>
+struct Streamed {
+  const Panel& block;
+
+  auto step(size_t i) const {
+    LAMINA_UNROLL
+    for (size_t line = i * kLines<Panel> / kSteps<Panel>; line < (i + 1) * kLines<Panel> / kSteps<Panel>; ++line) {
+      prefetch_after(block, line);
+    }
+    return block.step(i);
+  }
+};
+
+// A block decoded once, in the first-level cache, for many tiles.
+template <typename Panel>
+struct Unpacked {
+  std::conditional_t<kIsFloat<Panel>, Floats, Ints> steps[kSteps<Panel>];
+
+  explicit Unpacked(const Panel& from) {
+    if constexpr (kHasStrips<Panel>) {
+      LAMINA_LOOP
+      for (size_t i = 0; i < kSteps<Panel>; i += kStripSteps) keep<kStripSteps>(from.strip(i / kStripSteps), i);
+    } else {
+      keep<kSteps<Panel>>(from, 0);
+    }
+  }
+
+  template <size_t kCount, typename Source>
+  void keep(Source&& source, size_t first) {
+    LAMINA_UNROLL
+    for (size_t i = 0; i < kCount; ++i) {
+      const auto operand = source.step(i);
+      LAMINA_UNROLL
+      for (size_t part = 0; part < kParts; ++part) steps[first + i].parts[part] = operand.parts[part];
+    }
+  }
+
+  auto step(size_t i) const {
+    return from_parts([&](size_t part) { return steps[i].parts[part]; });
+  }
+};
+
+// Hides where a pointer leads, or the compiler would try to keep a whole block in registers, and copy it as it spills.
+template <typename Target>
+const Target* opaque(const Target* pointer) {
+  asm volatile("" : "+r"(pointer) : : "memory");
+  return pointer;
+}
+
+struct NoFactors {};
+
+template <typename Panel>
+auto factors_of(const Panel& block) {
+  if constexpr (kIsFloat<Panel>) {
+    return NoFactors{};
+  } else {
+    return block.factors();
+  }
+}
+
+template <typename Panel, size_t kTokens, typename Weights>
+void add_block(const Weights& weights, NoFactors, const Activations<Panel>* x, float* totals) {
+  Floats sums[kTokens] = {};
+  LAMINA_UNROLL
+  for (size_t i = 0; i < kSteps<Panel>; ++i) {
+    const Floats column = weights.step(i);
+    LAMINA_UNROLL
+    for (size_t t = 0; t < kTokens; ++t) sums[t] = fused(column, spread(x[t].values[i]), sums[t]);
+  }
+  LAMINA_UNROLL
+  for (size_t t = 0; t < kTokens; ++t) store(totals + t * kLanes, load(totals + t * kLanes) + sums[t]);
+}
+
+// The integer micro-kernel: sums[t] += factor * (one group of weights . token t). `first` is the group's first step.
+template <typename Panel, size_t kTokens, typename Weights>
+void add_group(Weights& weights, size_t first, size_t group, Ints factor, const Activations<Panel>* x,
+               Ints (&sums)[kTokens]) {
+  Ints parts[kTokens];
+  LAMINA_UNROLL
+  for (size_t step = 0; step < kGroupSteps<Panel>; ++step) {
+    const Ints operand = weights.step(first + step);
+    const size_t column = group * Panel::kGroupColumns + step * Panel::kStepColumns;
+    LAMINA_UNROLL
+    for (size_t t = 0; t < kTokens; ++t) {
+      if (step == 0) parts[t] = Panel::kOffset == 0 ? Ints{} : spread(static_cast<int32_t>(x[t].sums[group]));
+      const Ints inputs = spread(read<int32_t>(x[t].values + column));
+      parts[t] = pinned(Panel::kStepColumns == 2 ? parts[t] + dot_words(operand, inputs)
+                                                 : dot_bytes(parts[t], operand, inputs));
+    }
+  }
+  LAMINA_UNROLL
+  for (size_t t = 0; t < kTokens; ++t) {
+    sums[t] = sums[t] + (kSplit<Panel> ? dot_words(parts[t], factor) : parts[t] * factor);
+  }
+}
+
+template <typename Panel>
+Ints unit_factor() {
+  return spread(kSplit<Panel> ? 0x00010001 : 1);
+}
+
+template <typename Panel, size_t kTokens>
+void add_strips(const Panel& block, const Ints* factors, const Activations<Panel>* x, Ints (&sums)[kTokens]) {
+  constexpr size_t kStrips = kSteps<Panel> / kStripSteps;
+  constexpr size_t kStripGroups = kGroups<Panel> / kStrips;
+  LAMINA_LOOP
+  for (size_t index = 0; index < kStrips; ++index) {
+    constexpr size_t kShare = divide_up(kLines<Panel>, kStrips);
+    LAMINA_UNROLL
+    for (size_t i = 0; i < kShare; ++i) prefetch_after(block, index * kShare + i);
+    auto strip = block.strip(index);
+    LAMINA_UNROLL
+    for (size_t i = 0; i < kStripGroups; ++i) {
+      const size_t group = index * kStripGroups + i;
+      add_group<Panel>(strip, i * kGroupSteps<Panel>, group, factors[group], x, sums);
+    }
+  }
+}
+
+// The share of a block's minimums in its product with a token, added to `sum`.
+template <typename Panel>
+Floats with_minimums(Floats sum, const panels::Factors<kGroups<Panel>>& factors, const Activations<Panel>& x) {
+  if constexpr (Panel::kMinimums == 0) {
+    return sum;
+  } else if constexpr (Panel::kMinimums == 1) {
+    return fused(factors.minimum, spread(read<float>(&x.sums[Activations<Panel>::kStarts])), sum);
+  } else {
+    Ints excess{};
+    LAMINA_UNROLL
+    for (size_t i = 0; i < Panel::kMinimums / 2; ++i) {
+      excess = excess + dot_words(factors.minimums[i], spread(static_cast<int32_t>(x.sums[i])));
+    }
+    return sum - to_floats(excess) * factors.minimum;
+  }
+}
+
+template <typename Panel, size_t kTokens, typename Weights>
+void add_block(const Weights& weights, const panels::Factors<kGroups<Panel>>& factors, const Activations<Panel>* x,
+               float* totals) {
+  Ints sums[kTokens] = {};
+  if constexpr (kGroups<Panel> == 1) {
+    add_group<Panel>(weights, 0, 0, unit_factor<Panel>(), x, sums);
+  } else if constexpr (std::is_same_v<Weights, Unpacked<Panel>>) {
+    LAMINA_LOOP
+    for (size_t group = 0; group < kGroups<Panel>; ++group) {
+      add_group<Panel>(weights, group * kGroupSteps<Panel>, group, factors.groups[group], x, sums);
+    }
+  } else if constexpr (kHasStrips<Panel>) {
+    add_strips(weights.block, factors.groups, x, sums);
+  } else {
+    // Unrolled, for constant shifts in the decoder.
+    LAMINA_UNROLL
+    for (size_t group = 0; group < kGroups<Panel>; ++group) {
+      add_group<Panel>(weights, group * kGroupSteps<Panel>, group, factors.groups[group], x, sums);
+    }
+  }
+  LAMINA_UNROLL
+  for (size_t t = 0; t < kTokens; ++t) {
+    const Floats sum = with_minimums<Panel>(to_floats(sums[t]) * factors.scale, factors, x[t]);
+    store(totals + t * kLanes, fused(sum, spread(x[t].scale), load(totals + t * kLanes)));
+  }
+}
+
+template <typename Panel, size_t kTokens, typename Weights>
+void add_block(const Weights& weights, const panels::FloatFactors<kGroups<Panel>>& factors, const Activations<Panel>* x,
+               float* totals) {
+  Floats scaled[kTokens] = {};
+  LAMINA_UNROLL
+  for (size_t group = 0; group < kGroups<Panel>; ++group) {
+    Ints sums[kTokens] = {};
+    add_group<Panel>(weights, group * kGroupSteps<Panel>, group, unit_factor<Panel>(), x, sums);
+    LAMINA_UNROLL
+    for (size_t t = 0; t < kTokens; ++t) scaled[t] = fused(to_floats(sums[t]), factors.groups[group], scaled[t]);
+  }
+  LAMINA_UNROLL
+  for (size_t t = 0; t < kTokens; ++t) {
+    store(totals + t * kLanes, fused(scaled[t], spread(x[t].scale), load(totals + t * kLanes)));
+  }
+}
+
+// A whole panel for a few tokens, straight from its packed form.
+template <typename Panel, size_t kTokens>
+[[gnu::flatten, gnu::noinline]] void stream_panel(const Panel* blocks, size_t count, const Activations<Panel>* x,
+                                                  size_t stride, float* __restrict totals) {
+  for (const Panel* block = blocks; block != blocks + count; ++block, x += stride) {
+    add_block<Panel, kTokens>(Streamed<Panel>{*block}, factors_of(*block), x, totals);
+  }
+}
+
+// A whole panel for tiles of tokens, each of which prefetches its share of a later block. Only a panel that decodes
+// once is given a part of a tile.
+template <typename Panel>
+[[gnu::flatten, gnu::noinline]] void unpack_panel(const Panel* blocks, size_t count, const Activations<Panel>* x,
+                                                  size_t stride, size_t tokens, float* totals) {
+  constexpr size_t kTile = kTileTokens<Panel>;
+  const size_t share = divide_up(kLines<Panel>, tokens / kTile + tokens % kTile);
+  for (const Panel* block = blocks; block != blocks + count; ++block, x += stride) {
+    const Unpacked<Panel> weights(*block);
+    const auto factors = factors_of(*block);
+    size_t line = 0;
+    const auto add = [&]<size_t kTokens>(size_t t) {
+      for (size_t i = 0; line < kLines<Panel> && i < share; ++i) prefetch_after(*block, line++);
+      add_block<Panel, kTokens>(*opaque(&weights), *opaque(&factors), x + t, totals + t * kLanes);
+    };
+    size_t t = 0;
+    for (; t + kTile <= tokens; t += kTile) add.template operator()<kTile>(t);
+    if constexpr (Panel::kDecodesOnce && kTile > 1) {
+      for (; t < tokens; ++t) add.template operator()<1>(t);
+    }
+  }
+}
+
+template <typename Panel>
+void multiply_panel(const Panel* blocks, size_t count, const Activations<Panel>* x, size_t tokens, float* totals) {
+  if constexpr (kTileTokens<Panel> == 1) {
+    unpack_panel(blocks, count, x, tokens, tokens, totals);
+  } else if constexpr (Panel::kDecodesOnce) {
+    if (tokens == 1) return stream_panel<Panel, 1>(blocks, count, x, 1, totals);
+    unpack_panel(blocks, count, x, tokens, tokens, totals);
+  } else {
+    size_t t = tokens < kFewestToUnpack ? 0 : round_down(tokens, kTileTokens<Panel>);
+    if (t != 0) unpack_panel(blocks, count, x, tokens, t, totals);
+    for (; t + 4 <= tokens; t += 4) stream_panel<Panel, 4>(blocks, count, x + t, tokens, totals + t * kLanes);
+    for (; t + 2 <= tokens; t += 2) stream_panel<Panel, 2>(blocks, count, x + t, tokens, totals + t * kLanes);
+    if (t < tokens) stream_panel<Panel, 1>(blocks, count, x + t, tokens, totals + t * kLanes);
+  }
+}
+
+template <typename Panel>
+void multiply(const Product& product) {
+  const auto* x = reinterpret_cast<const Activations<Panel>*>(product.activations);
+  const size_t tokens = product.tokens;
+  if (tokens == 0) return;
+  alignas(64) float totals[kSpanTokens * kLanes];
+  for (size_t panel = 0; panel < product.panels; ++panel) {
+    const Panel* blocks = reinterpret_cast<const Panel*>(product.weights) + panel * product.blocks;
+    for (size_t t = 0; t < tokens; ++t) store(totals + t * kLanes, Floats{});
+    multiply_panel(blocks, product.blocks, x, tokens, totals);
+    for (size_t t = 0; t < tokens; ++t) {
+      store(product.out + t * product.out_stride + panel * kLanes, load(totals + t * kLanes));
+    }
+  }
+}
+
+// Rows and columns that the weight lacks are zero.
+template <typename Panel>
+[[gnu::flatten]] void pack(const std::byte* rows, size_t row_bytes, size_t row_count, std::byte* panel) {
+  using File = typename Panel::File;
+  auto* block = reinterpret_cast<Panel*>(panel);
+  for (size_t first = 0; first < row_bytes; first += sizeof(File), ++block) {
+    for (size_t lane = 0; lane < kLanes; ++lane) {
+      if (lane < row_count && first + sizeof(File) <= row_bytes) {
+        block->put(lane, *reinterpret_cast<const File*>(rows + lane * row_bytes + first));
+        continue;
+      }
+      File padded{};
+      if (lane < row_count) std::memcpy(&padded, rows + lane * row_bytes + first, row_bytes - first);
+      block->put(lane, padded);
+    }
+  }
+}
+
+template <typename Panel>
+ProductKernels kernels_for() {
+  static_assert(sizeof(Panel) <= kLanes * (sizeof(typename Panel::File) + (kHasStrips<Panel> ? 4 : 0)));
+  return {Panel::kColumns, sizeof(Panel), sizeof(Activations<Panel>), pack<Panel>, prepare<Activations<Panel>>,
+          multiply<Panel>};
+}
+
+}  // namespace lamina::cpu::LAMINA_ISA

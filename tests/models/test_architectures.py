@@ -44,7 +44,9 @@ def assert_close(logits, files, exact_weights, cache):
         assert errors[-1 - FLIPPED_ROWS * files.routed] < FLOAT_LIMIT
     else:
         assert np.median(errors) < MEDIAN_LIMIT
-        assert files.routed or errors[-1] < (QUANTIZED_LIMIT if files.case.kind.startswith("q") else HALF_LIMIT)
+        assert files.routed or errors[-1] < (
+            HALF_LIMIT if files.case.kind in ("f32", "f16", "bf16") else QUANTIZED_LIMIT
+        )
 
 
 @CACHES

@@ -1,13 +1,12 @@
 """A case on disk: its model, its adapters and its prompt."""
 
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from . import gguf
 from .model import Case, Model
-from .storage import TYPES
+from .storage import MIXED, TYPES
 
 LORA_RANK = 4
 NEVER_QUANTIZED = ("ffn_gate_inp", "norm", "conv", ".bias", "ssm_a", "ssm_d")
@@ -31,19 +30,22 @@ def prompt_arguments(prompt: list[int]) -> list[str]:
     return ["-c", str(-(-len(prompt) // 256) * 256), "--tokens", ",".join(map(str, prompt))]
 
 
-def _takes_type(name: str, values: np.ndarray, kind: str) -> bool:
-    matrix = values.ndim > 1 and not any(word in name for word in NEVER_QUANTIZED)
-    return kind != "f32" and matrix and values.shape[-1] % TYPES[kind].block == 0
+def _stored_types(model: Model, kind: str) -> dict[str, str]:
+    """The type of each tensor that is not stored as it is."""
+    kinds = itertools.cycle(MIXED if kind == "mixed" else [kind])
+    matrices = (name for name, x in model.tensors.items() if x.ndim > 1 and not any(w in name for w in NEVER_QUANTIZED))
+    pairs = zip(matrices, kinds, strict=False)
+    return {name: k for name, k in pairs if k != "f32" and model.tensors[name].shape[-1] % TYPES[k].block == 0}
 
 
 def write_model(path: Path, model: Model, kind: str = "f32") -> Path:
-    chosen = {name: gguf.stored(x, kind) for name, x in model.tensors.items() if _takes_type(name, x, kind)}
+    chosen = {name: gguf.stored(model.tensors[name], k) for name, k in _stored_types(model, kind).items()}
     return gguf.write(path, model.metadata, model.tensors | chosen)
 
 
 def write_twin(path: Path, model: Model, kind: str) -> Path:
     """The same model for the oracle: its weights exactly decoded, so that the answer has no 8-bit activations."""
-    chosen = {name: TYPES[kind].encode(x)[1] for name, x in model.tensors.items() if _takes_type(name, x, kind)}
+    chosen = {name: TYPES[k].restore(model.tensors[name]) for name, k in _stored_types(model, kind).items()}
     return gguf.write(path, model.stand_in or model.metadata, model.tensors | chosen)
 
 

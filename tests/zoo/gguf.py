@@ -27,7 +27,7 @@ def stored(values: np.ndarray, kind: str = "") -> Stored:
     if values.dtype == np.int32:
         return Stored(values.shape[::-1], _I32, values.tobytes())
     storage = TYPES[kind or ("f16" if values.dtype == np.float16 else "f32")]
-    return Stored(values.shape[::-1], storage.id, storage.encode(values)[0])
+    return Stored(values.shape[::-1], storage.id, storage.store(values))
 
 
 def _typed(value):

@@ -15,4 +15,8 @@ enum TokenType : int64_t {
   kByteToken,
 };
 
+// What stands for the two texts in `tokenizer.lamina.pair_token_ids`.
+inline constexpr int32_t kFirstText = -1;
+inline constexpr int32_t kSecondText = -2;
+
 }  // namespace lamina

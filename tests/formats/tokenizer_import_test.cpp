@@ -132,7 +132,7 @@ TEST_F(TokenizerImport, PrefersTemplateFilesToTheConfig) {
 }
 
 TEST_F(TokenizerImport, NamesWhatItCannotFollow) {
-  expect_error({R"("model": {"type": "Unigram"})"}, "Unigram");
+  expect_error({R"("model": {"type": "WordLevel"})"}, "WordLevel");
   expect_error({kModel, kByteLevel, R"("normalizer": {"type": "NFKC"})"}, "NFKC");
   expect_error({kModel, R"("pre_tokenizer": {"type": "Whitespace"})"}, "Whitespace");
   expect_error({kModel, kByteLevel, R"("added_tokens": [{"id": 3, "content": "x", "single_word": true}])"},

@@ -1,12 +1,14 @@
 #include "formats/huggingface/tokenizer_import.h"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/log.h"
+#include "formats/huggingface/tokenizer_enclosure.h"
 #include "formats/huggingface/tokenizer_pipeline.h"
 #include "formats/json_file.h"
 #include "formats/tokenizer_types.h"
@@ -35,6 +37,16 @@ void with_json(const fs::path& path, Read read) {
   });
 }
 
+// The `tokenizers` library reads a decimal as its digits over a power of ten, and so rounds twice. That last bit
+// decides between covers that would tie, such as "-" "----" and "----" "-".
+double rounded_twice(double score) {
+  std::string digits = fmt::format("{}", score);  // the shortest form, as in the file
+  const size_t point = digits.find('.');
+  if (point == std::string::npos || digits.find('e') != std::string::npos) return score;
+  digits.erase(point, 1);
+  return std::stod(digits) / std::pow(10.0, static_cast<double>(digits.size() - point));
+}
+
 class TokenizerReader {
  public:
   TokenizerReader(size_t size, Metadata& metadata) : metadata_(metadata), tokens_(size), types_(size, kUnusedToken) {}
@@ -42,18 +54,15 @@ class TokenizerReader {
   void read_tokenizer(const json& file) {
     pipeline_ = import_pipeline(file, metadata_);
     const json& model = file.at("model");
-    for (const auto& [text, id] : model.at("vocab").get_ref<const json::object_t&>()) {
-      const size_t row = checked(id);
-      tokens_[row] = text;
-      types_[row] = kNormalToken;
-    }
-    if (pipeline_.kind == TokenizerKind::kWordPiece) {
+    if (pipeline_.kind == TokenizerKind::kUnigram) {
+      read_unigram(model);
+    } else if (pipeline_.kind == TokenizerKind::kWordPiece) {
       read_word_piece(model);
     } else {
       read_byte_pairs(model);
     }
     for (const json& token : setting(file, "added_tokens")) add_token(token.at("id").get<size_t>(), token);
-    for (const json* step : steps_of(setting(file, "post_processor"), "processors")) read_post_processor(*step);
+    enclosure_ = read_post_processor(setting(file, "post_processor"), tokens_.size());
   }
 
   // tokenizer_config.json or special_tokens_map.json.
@@ -84,6 +93,10 @@ class TokenizerReader {
       set_role("eos", id.get<int64_t>());
       stops_.push_back(id.get<int64_t>());
     }
+    if (const json& id = setting(config, "mask_token_id"); is_token(id)) set_role("mask", id.get<int64_t>());
+    for (const json& id : setting(config, "suppress_tokens")) {
+      if (is_token(id)) suppressed_.push_back(id.get<int64_t>());
+    }
     if (config.contains("text_config")) read_ids(config.at("text_config"));
   }
 
@@ -102,6 +115,7 @@ class TokenizerReader {
     std::sort(stops_.begin(), stops_.end());
     stops_.erase(std::unique(stops_.begin(), stops_.end()), stops_.end());
     if (!stops_.empty()) metadata_.set("tokenizer.lamina.end_token_ids", std::move(stops_));
+    if (!suppressed_.empty()) metadata_.set("tokenizer.ggml.suppress_tokens", std::move(suppressed_));
     if (matches_unnormalized_) warn("added tokens are matched as written, though tokenizer.json marks them normalized");
   }
 
@@ -114,12 +128,6 @@ class TokenizerReader {
   }
 
   bool is_token(const json& id) const { return id.is_number_unsigned() && id.get<size_t>() < tokens_.size(); }
-
-  int64_t checked(const json& id) const {
-    if (is_token(id)) return id.get<int64_t>();
-    fail("a token has the id {}, but the model has {} tokens; the files are from different models", quote(id.dump()),
-         tokens_.size());
-  }
 
   std::optional<int64_t> find(const json& text) const {
     const auto found = std::find(tokens_.begin(), tokens_.end(), text.get_ref<const std::string&>());
@@ -135,7 +143,45 @@ class TokenizerReader {
     set_role("unknown", *id);
   }
 
+  void read_vocabulary(const json& model) {
+    for (const auto& [text, id] : model.at("vocab").get_ref<const json::object_t&>()) {
+      const size_t row = checked_id(id, tokens_.size());
+      tokens_[row] = text;
+      types_[row] = kNormalToken;
+    }
+  }
+
+  // Gives their number.
+  size_t mark_byte_tokens(const json& model) {
+    size_t bytes = 0;
+    for (size_t id = 0; id < tokens_.size(); ++id) {
+      if (tokens_[id].size() != 6 || !tokens_[id].starts_with("<0x") || !tokens_[id].ends_with('>')) continue;
+      types_[id] = kByteToken;
+      ++bytes;
+    }
+    if (bytes > 0 && setting(model, "byte_fallback") != true) refuse_setting("byte tokens with byte_fallback", false);
+    return bytes;
+  }
+
+  void read_unigram(const json& model) {
+    const auto& pieces = model.at("vocab").get_ref<const json::array_t&>();
+    std::vector<double> scores(tokens_.size());
+    for (size_t id = 0; id < pieces.size(); ++id) {
+      tokens_[checked_id(id, tokens_.size())] = pieces[id].at(0).get<std::string>();
+      types_[id] = kNormalToken;
+      scores[id] = rounded_twice(pieces[id].at(1).get<double>());
+    }
+    mark_byte_tokens(model);
+    if (setting(model, "unk_id").is_null()) refuse_setting("Unigram with the unk_id", nullptr);
+    const int64_t unknown = checked_id(model.at("unk_id"), tokens_.size());
+    types_[unknown] = kUnknownToken;
+    set_role("unknown", unknown);
+    metadata_.set("tokenizer.ggml.model", std::string("t5"));
+    metadata_.set("tokenizer.ggml.scores", std::move(scores));
+  }
+
   void read_word_piece(const json& model) {
+    read_vocabulary(model);
     metadata_.set("tokenizer.ggml.model", std::string("bert"));
     metadata_.set("tokenizer.lamina.longest_word", model.value("max_input_chars_per_word", int64_t{100}));
     continuation_ = model.value("continuing_subword_prefix", "##");
@@ -144,6 +190,7 @@ class TokenizerReader {
   }
 
   void read_byte_pairs(const json& model) {
+    read_vocabulary(model);
     for (const char* key : {"dropout", "continuing_subword_prefix", "end_of_word_suffix"}) {
       const json& value = setting(model, key);
       const bool is_blank = value.is_string() && value.get_ref<const std::string&>().empty();
@@ -173,13 +220,7 @@ class TokenizerReader {
   }
 
   void read_sentence_piece(const json& model, std::vector<std::string> merges) {
-    size_t bytes = 0;
-    for (size_t id = 0; id < tokens_.size(); ++id) {
-      if (tokens_[id].size() != 6 || !tokens_[id].starts_with("<0x") || !tokens_[id].ends_with('>')) continue;
-      types_[id] = kByteToken;
-      ++bytes;
-    }
-    if (bytes > 0 && setting(model, "byte_fallback") != true) refuse_setting("byte tokens with byte_fallback", false);
+    const size_t bytes = mark_byte_tokens(model);
     if (bytes < kBytesInUtf8 && setting(model, "fuse_unk") != true) refuse_setting("fuse_unk", false);
     if (setting(model, "ignore_merges") == true) refuse_setting("Metaspace with ignore_merges", true);
     if (bytes < kBytesInUtf8 || !setting(model, "unk_token").is_null()) read_unknown(model);
@@ -200,44 +241,21 @@ class TokenizerReader {
     if (setting(token, "normalized") == true && pipeline_.rewrites_text) matches_unnormalized_ = true;
   }
 
-  void read_post_processor(const json& step) {
-    const json& type = step.at("type");
-    if (type == "ByteLevel") return;  // it changes offsets alone
-    has_template_ = true;
-    if (type == "BertProcessing" || type == "RobertaProcessing") {
-      opening_.insert(opening_.begin(), checked(step.at("cls").at(1)));
-      closing_.push_back(checked(step.at("sep").at(1)));
-      return;
-    }
-    if (type != "TemplateProcessing") refuse_setting("the post_processor", type);
-    Ids before;
-    size_t texts = 0;
-    for (const json& item : step.at("single")) {
-      if (item.contains("Sequence")) {
-        ++texts;
-        continue;
-      }
-      const auto name = item.at("SpecialToken").at("id").get<std::string>();
-      for (const json& id : step.at("special_tokens").at(name).at("ids")) {
-        (texts == 0 ? before : closing_).push_back(checked(id));
-      }
-    }
-    if (texts != 1) refuse_setting("the post_processor's template", step.at("single"));
-    opening_.insert(opening_.begin(), before.begin(), before.end());
-  }
-
   // The post-processor decides; without one, tokenizer_config.json does.
   void finish_enclosure() {
-    if (opening_.size() == 1) set_role("bos", opening_[0]);
-    if (closing_.size() == 1) set_role("eos", closing_[0]);
+    if (enclosure_ && enclosure_->opening.size() == 1) set_role("bos", enclosure_->opening[0]);
+    if (enclosure_ && enclosure_->closing.size() == 1) set_role("eos", enclosure_->closing[0]);
     const Ids begin = metadata_.integers(role_key("bos")).value_or(Ids());
     const Ids end = metadata_.integers(role_key("eos")).value_or(Ids());
-    if (!has_template_ && adds_begin_) opening_ = begin;
-    if (!has_template_ && adds_end_) closing_ = end;
-    metadata_.set("tokenizer.ggml.add_bos_token", !begin.empty() && opening_ == begin);
-    metadata_.set("tokenizer.ggml.add_eos_token", !end.empty() && closing_ == end);
-    metadata_.set("tokenizer.lamina.opening_token_ids", opening_);
-    metadata_.set("tokenizer.lamina.closing_token_ids", closing_);
+    const Ids opening = enclosure_ ? enclosure_->opening : adds_begin_ ? begin : Ids();
+    const Ids closing = enclosure_ ? enclosure_->closing : adds_end_ ? end : Ids();
+    metadata_.set("tokenizer.ggml.add_bos_token", !begin.empty() && opening == begin);
+    metadata_.set("tokenizer.ggml.add_eos_token", !end.empty() && closing == end);
+    metadata_.set("tokenizer.lamina.opening_token_ids", opening);
+    metadata_.set("tokenizer.lamina.closing_token_ids", closing);
+    if (!enclosure_) return;
+    metadata_.set("tokenizer.lamina.pair_token_ids", enclosure_->pair);
+    metadata_.set("tokenizer.lamina.second_segment", enclosure_->second_segment);
   }
 
   Metadata& metadata_;
@@ -247,10 +265,9 @@ class TokenizerReader {
   std::string continuation_;
   Ids strips_left_;
   Ids strips_right_;
-  Ids opening_;
-  Ids closing_;
   Ids stops_;
-  bool has_template_ = false;
+  Ids suppressed_;
+  std::optional<Enclosure> enclosure_;
   bool adds_begin_ = false;
   bool adds_end_ = false;
   bool matches_unnormalized_ = false;

@@ -25,6 +25,23 @@ std::string pattern_of(const json& step) {
   return escaped;
 }
 
+std::vector<int64_t> decode_base64(std::string_view text) {
+  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::vector<int64_t> bytes;
+  size_t bits = 0;
+  size_t count = 0;
+  for (const char letter : text.substr(0, text.find_last_not_of('=') + 1)) {
+    const size_t digit = kDigits.find(letter);
+    if (digit == std::string_view::npos) fail("precompiled_charsmap is not Base64; download the file again");
+    bits = bits << 6 | digit;
+    count += 6;
+    if (count < 8) continue;
+    count -= 8;
+    bytes.push_back(static_cast<uint8_t>(bits >> count));
+  }
+  return bytes;
+}
+
 class PipelineReader {
  public:
   explicit PipelineReader(Metadata& metadata) : metadata_(metadata) {}
@@ -51,17 +68,60 @@ class PipelineReader {
     for (const json* step : steps_of(setting(file, "pre_tokenizer"), "pretokenizers")) read_pre_tokenizer(*step);
     if (!byte_level_ && !marks_spaces_) fail("Lamina does not implement BPE with neither ByteLevel nor Metaspace");
     if (prepends_ && !rewrites_text) fail("Lamina does not implement the normalizer Prepend without Replace");
-    metadata_.set("tokenizer.ggml.add_space_prefix", prepends_ || !space_prefix_.empty());
-    if (!prepends_ && !space_prefix_.empty()) metadata_.set("tokenizer.lamina.space_prefix", space_prefix_);
     if (byte_level_ && patterns_.empty()) add_split(R"([\s\S]+)", "isolate");
-    if (!patterns_.empty()) {
-      metadata_.set("tokenizer.lamina.split_patterns", patterns_);
-      metadata_.set("tokenizer.lamina.split_modes", modes_);
-    }
+    finish();
     return {byte_level_ ? TokenizerKind::kByteLevel : TokenizerKind::kSentencePiece, rewrites_text};
   }
 
+  // The steps that SentencePiece's models are converted to. Each is optional but Metaspace, and their order is fixed.
+  TokenizerPipeline read_unigram(const json& file) {
+    const auto normalizers = steps_of(setting(file, "normalizer"), "normalizers");
+    auto step = normalizers.begin();
+    const auto next_is = [&](const char* type) { return step != normalizers.end() && (*step)->at("type") == type; };
+    if (next_is("Precompiled")) read_character_map(**step++);
+    if (next_is("Strip") && (*step)->at("strip_left") == false) {
+      metadata_.set("tokenizer.lamina.strip_end", (*step++)->at("strip_right") == true);
+    }
+    if (next_is("Replace") && pattern_of(**step) == " {2,}") {
+      const json& content = (*step++)->at("content");
+      if (content != " " && content != kSpaceMark) refuse_setting("replacing spaces with", content);
+      metadata_.set("tokenizer.lamina.spacing", std::string("collapse"));
+    }
+    if (step != normalizers.end()) refuse_setting("Unigram with the normalizer", (*step)->at("type"));
+
+    const auto splitters = steps_of(setting(file, "pre_tokenizer"), "pretokenizers");
+    const bool splits_words = splitters.size() == 2 && splitters[0]->at("type") == "WhitespaceSplit";
+    if (splitters.size() != (splits_words ? 2 : 1) || splitters.back()->at("type") != "Metaspace") {
+      refuse_setting("Unigram with the pre_tokenizer", setting(file, "pre_tokenizer"));
+    }
+    read_metaspace(*splitters.back());
+    if (splits_words) {
+      if (space_prefix_ != "where_missing" || patterns_.empty())
+        refuse_setting("WhitespaceSplit before", *splitters[1]);
+      metadata_.set("tokenizer.lamina.spacing", std::string("words"));
+    }
+    // The nearest that GGUF's own keys come.
+    metadata_.set("tokenizer.ggml.remove_extra_whitespaces", metadata_.has("tokenizer.lamina.spacing"));
+    finish();
+    return {TokenizerKind::kUnigram, false};
+  }
+
  private:
+  void finish() {
+    metadata_.set("tokenizer.ggml.add_space_prefix", prepends_ || !space_prefix_.empty());
+    if (!prepends_ && !space_prefix_.empty()) metadata_.set("tokenizer.lamina.space_prefix", space_prefix_);
+    if (patterns_.empty()) return;
+    metadata_.set("tokenizer.lamina.split_patterns", patterns_);
+    metadata_.set("tokenizer.lamina.split_modes", modes_);
+  }
+
+  void read_character_map(const json& step) {
+    const json& map = setting(step, "precompiled_charsmap");
+    if (map.is_null()) return;
+    metadata_.set("tokenizer.ggml.precompiled_charsmap", decode_base64(map.get_ref<const std::string&>()));
+    metadata_.set("tokenizer.lamina.map_graphemes", true);
+  }
+
   void read_normalizer(const json& step) {
     const json& type = step.at("type");
     if (type == "NFC") {
@@ -159,7 +219,8 @@ TokenizerPipeline import_pipeline(const json& file, Metadata& metadata) {
   if (type == "WordPiece" || (type.is_null() && model.contains("max_input_chars_per_word"))) {
     return reader.read_word_piece(file);
   }
-  refuse_setting("the model type", type.is_null() && model.contains("unk_id") ? json("Unigram") : type);
+  if (type == "Unigram" || (type.is_null() && model.contains("unk_id"))) return reader.read_unigram(file);
+  refuse_setting("the model type", type);
 }
 
 const json& setting(const json& object, std::string_view key) {
@@ -176,6 +237,12 @@ std::vector<const json*> steps_of(const json& part, std::string_view list) {
     for (const json* step : steps_of(inner, list)) steps.push_back(step);
   }
   return steps;
+}
+
+int64_t checked_id(const json& id, size_t token_count) {
+  if (id.is_number_unsigned() && id.get<size_t>() < token_count) return id.get<int64_t>();
+  fail("a token has the id {}, but the model has {} tokens; the files are from different models", quote(id.dump()),
+       token_count);
 }
 
 void refuse_setting(std::string_view name, const json& value) {

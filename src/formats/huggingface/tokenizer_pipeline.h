@@ -8,7 +8,7 @@
 
 namespace lamina::huggingface {
 
-enum class TokenizerKind { kByteLevel, kSentencePiece, kWordPiece };
+enum class TokenizerKind { kByteLevel, kSentencePiece, kUnigram, kWordPiece };
 
 struct TokenizerPipeline {
   TokenizerKind kind;
@@ -23,6 +23,9 @@ const nlohmann::json& setting(const nlohmann::json& object, std::string_view key
 
 // The steps of a part of tokenizer.json, with every Sequence opened. `list` is a Sequence's key for its steps.
 std::vector<const nlohmann::json*> steps_of(const nlohmann::json& part, std::string_view list);
+
+// An Error unless `id` is below `token_count`.
+int64_t checked_id(const nlohmann::json& id, size_t token_count);
 
 [[noreturn]] void refuse_setting(std::string_view name, const nlohmann::json& value);
 

@@ -1,4 +1,4 @@
-// Byte-level BPE, as GPT-2 introduced it: split the text into words, then merge each word's bytes.
+// BPE by a list of merges: split the text into words, then merge each word's bytes, as GPT-2 does, or its characters.
 
 #include <algorithm>
 
@@ -6,34 +6,9 @@
 #include "base/log.h"
 #include "text/tokenizer/merger.h"
 #include "text/tokenizer/split_rules.h"
-#include "text/tokenizer/unicode.h"
 
 namespace lamina::tokenizer {
 namespace {
-
-// Files write a printable byte as that Latin-1 character, and the other 68, in order, as U+0100 onwards.
-constexpr auto kByteOfLetter = [] {
-  std::array<int16_t, 256 + 68> bytes{};
-  bytes.fill(-1);
-  for (int16_t byte = 0, spare = 256; byte < 256; ++byte) {
-    const bool printable = (byte > 0x20 && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
-    bytes[printable ? byte : spare++] = byte;
-  }
-  return bytes;
-}();
-
-// Added tokens, and any with a letter from outside the alphabet, are written as they are.
-void spell(std::string_view stored, TokenKind kind, std::string& bytes) {
-  const size_t start = bytes.size();
-  std::string_view rest = stored;
-  while (kind == TokenKind::kNormal && !rest.empty()) {
-    const Character letter = first_character(rest);
-    if (letter.code >= kByteOfLetter.size() || kByteOfLetter[letter.code] < 0) break;
-    bytes += static_cast<char>(kByteOfLetter[letter.code]);
-    rest.remove_prefix(letter.size);
-  }
-  if (!rest.empty()) bytes.replace(start, std::string::npos, stored);
-}
 
 SplitRule read_rule(const Metadata& metadata) {
   if (auto steps = read_split_steps(metadata)) return {.steps = std::move(*steps)};
@@ -43,27 +18,43 @@ SplitRule read_rule(const Metadata& metadata) {
   return find_split_rule("default");
 }
 
+Spelling spelling_of(Alphabet alphabet) {
+  if (alphabet == Alphabet::kBytes) return spell_byte_letters;
+  return alphabet == Alphabet::kMarkedCharacters ? spell_space_marks : spell_as_stored;
+}
+
 class BytePairs final : public Algorithm {
  public:
-  BytePairs(const Metadata& metadata, const Vocabulary& vocabulary)
-      : rule_(read_rule(metadata)), splitter_(rule_.steps), merger_(vocabulary, Merger::Unit::kByte, kNoToken) {
+  BytePairs(const Metadata& metadata, const Vocabulary& vocabulary, const SplitRule& rule)
+      : vocabulary_(vocabulary),
+        rule_(rule),
+        splitter_(rule.steps),
+        merger_(vocabulary, rule.alphabet == Alphabet::kBytes ? Merger::Unit::kByte : Merger::Unit::kCharacter,
+                kNoToken) {
     const auto* merges = metadata.texts("tokenizer.ggml.merges");
     if (!merges) fail("tokenizer.ggml.merges is missing; convert the model again");
-    merger_.rank_by_merges(*merges, spell);
+    merger_.rank_by_merges(*merges, spelling_of(rule.alphabet));
     if (metadata.flag("tokenizer.lamina.ignore_merges").value_or(rule_.whole_words)) merger_.prefer_whole_words();
-    for (size_t value = 0; value < missing_.size(); ++value) {
+    for (size_t value = 0; rule.alphabet == Alphabet::kBytes && value < missing_.size(); ++value) {
       const auto byte = static_cast<char>(value);
       missing_[value] = vocabulary.find({&byte, 1}) == kNoToken && vocabulary.fallback(byte) == kNoToken;
     }
   }
 
-  Conventions conventions() const override { return {.adds_begin = rule_.adds_begin}; }
+  Conventions conventions() const override {
+    return {
+        .normalization = {.space_marks = rule_.alphabet == Alphabet::kMarkedCharacters, .lowercase = rule_.lowercase},
+        .adds_begin = rule_.adds_begin,
+        .needs_begin = rule_.needs_begin};
+  }
 
   void encode(std::string_view text, Encoding& out) const override {
     Merger::Workspace workspace;
     for (const std::string_view word : splitter_.split(text)) {
       const size_t offset = word.data() - text.data();
-      if (std::any_of(word.begin(), word.end(), [&](unsigned char byte) { return missing_[byte]; })) {
+      if (const Token lines = find_line_feeds(word); lines != kNoToken) {
+        emit(lines, offset + word.size(), out);
+      } else if (std::any_of(word.begin(), word.end(), [&](unsigned char byte) { return missing_[byte]; })) {
         encode_without_missing(word, offset, workspace, out);
       } else {
         merger_.encode(word, offset, workspace, out);
@@ -72,6 +63,11 @@ class BytePairs final : public Algorithm {
   }
 
  private:
+  Token find_line_feeds(std::string_view word) const {
+    const bool whole = rule_.whole_line_feeds && word.find_first_not_of('\n') == std::string_view::npos;
+    return whole ? vocabulary_.find(word) : kNoToken;
+  }
+
   // As in training, a byte that has no token goes before the merging, so that its neighbours can join.
   void encode_without_missing(std::string_view word, size_t offset, Merger::Workspace& workspace, Encoding& out) const {
     std::string kept;
@@ -86,14 +82,30 @@ class BytePairs final : public Algorithm {
     for (size_t& end : std::span(out.ends).subspan(first)) end = ends[end - 1];
   }
 
+  const Vocabulary& vocabulary_;
   SplitRule rule_;
   Splitter splitter_;
   Merger merger_;
   std::array<bool, 256> missing_{};
 };
 
+Family family_of(const SplitRule& rule) {
+  return {spelling_of(rule.alphabet), [rule](const Metadata& metadata, const Vocabulary& vocabulary) {
+            return std::make_unique<BytePairs>(metadata, vocabulary, rule);
+          }};
+}
+
 }  // namespace
 
-Family byte_pair_family() { return {"gpt2", spell, make_algorithm<BytePairs>}; }
+Family byte_pair_family(const Metadata& metadata) { return family_of(read_rule(metadata)); }
+
+Family gemma4_family(const Metadata& /*metadata*/) { return family_of(find_split_rule("gemma4")); }
+
+Family white_space_family(const Metadata& metadata) {
+  SplitRule rule = read_rule(metadata);
+  rule.steps.insert(rule.steps.begin(), {R"(\s+)", SplitStep::kDropMatches});
+  rule.lowercase = metadata.flag("tokenizer.ggml.normalizer.lowercase").value_or(false);
+  return family_of(rule);
+}
 
 }  // namespace lamina::tokenizer

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "base/error.h"
 #include "text/tokenizer/unicode.h"
@@ -18,6 +17,10 @@ uint32_t rank_of(float score) {
   return score < 0 ? bits : INT32_MAX - bits;
 }
 
+size_t pair_before(std::string_view text, size_t at) {
+  return static_cast<unsigned char>(text[at - 1]) << 8 | static_cast<unsigned char>(text[at]);
+}
+
 }  // namespace
 
 Merger::Merger(const Vocabulary& vocabulary, Unit unit, Token unknown)
@@ -25,7 +28,12 @@ Merger::Merger(const Vocabulary& vocabulary, Unit unit, Token unknown)
       unit_(unit),
       unknown_(unknown),
       ranks_(vocabulary.start(static_cast<Token>(vocabulary.size())), kNever),
-      whole_(vocabulary.size()) {}
+      whole_(vocabulary.size()) {
+  for (Token token = 0; unit == Unit::kCharacter && vocabulary.contains(token); ++token) {
+    const std::string_view piece = vocabulary.piece(token);
+    for (size_t at = 1; at < piece.size(); ++at) joinable_.set(pair_before(piece, at));
+  }
+}
 
 void Merger::rank_by_merges(const std::vector<std::string>& merges, Spelling spelling) {
   std::string joined;
@@ -43,11 +51,7 @@ void Merger::rank_by_merges(const std::vector<std::string>& merges, Spelling spe
 }
 
 void Merger::rank_by_scores(std::span<const double> scores) {
-  if (scores.size() != vocabulary_.size()) {
-    fail("tokenizer.ggml.scores has {} entries for {} tokens; the file is damaged", scores.size(), vocabulary_.size());
-  }
   for (Token token = 0; vocabulary_.contains(token); ++token) {
-    if (std::isnan(scores[token])) fail("the score of token {} is not a number; the file is damaged", token);
     std::fill_n(ranks_.data() + vocabulary_.start(token), vocabulary_.piece(token).size(),
                 rank_of(static_cast<float>(scores[token])));
   }
@@ -58,6 +62,24 @@ void Merger::prefer_whole_words() {
 }
 
 void Merger::encode(std::string_view word, size_t offset, Workspace& workspace, Encoding& out) const {
+  while (!word.empty()) {
+    const size_t size = part_size(word);
+    encode_part(word.substr(0, size), offset, workspace, out);
+    word.remove_prefix(size);
+    offset += size;
+  }
+}
+
+// Words of characters may be whole texts. No merge crosses two bytes that no token holds side by side, so they fall
+// into short, independent parts.
+size_t Merger::part_size(std::string_view word) const {
+  if (unit_ == Unit::kByte) return word.size();
+  size_t size = first_character(word).size;
+  while (size < word.size() && joinable_[pair_before(word, size)]) size += first_character(word.substr(size)).size;
+  return size;
+}
+
+void Merger::encode_part(std::string_view word, size_t offset, Workspace& workspace, Encoding& out) const {
   const Token whole = vocabulary_.find(word);
   if (whole != kNoToken && whole_[whole].load(std::memory_order_relaxed)) {
     emit(whole, offset + word.size(), out);
@@ -68,7 +90,7 @@ void Merger::encode(std::string_view word, size_t offset, Workspace& workspace, 
     const std::string_view symbol = word.substr(at, workspace.symbols[at].next - at);
     const Token token = vocabulary_.find(symbol);
     if (token == kNoToken) {
-      emit_unknown(symbol, offset + at, out);
+      emit_unknown(vocabulary_, unknown_, symbol, offset + at, out);
       continue;
     }
     emit(token, offset + at + symbol.size(), out);
@@ -111,16 +133,6 @@ void Merger::rank_pair(std::string_view word, uint32_t left, Workspace& workspac
   if (rank == kNever) return;
   queue.push_back(uint64_t{rank} << 32 | left);
   std::push_heap(queue.begin(), queue.end(), std::greater());
-}
-
-void Merger::emit_unknown(std::string_view unit, size_t offset, Encoding& out) const {
-  if (std::all_of(unit.begin(), unit.end(), [&](char byte) { return vocabulary_.fallback(byte) != kNoToken; })) {
-    for (const char byte : unit) emit(vocabulary_.fallback(byte), ++offset, out);
-  } else if (!out.tokens.empty() && out.tokens.back() == unknown_) {
-    out.ends.back() = offset + unit.size();
-  } else if (unknown_ != kNoToken) {
-    emit(unknown_, offset + unit.size(), out);
-  }
 }
 
 }  // namespace lamina::tokenizer

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <bitset>
 #include <span>
 
 #include "text/tokenizer/algorithm.h"
@@ -28,7 +29,6 @@ class Merger {
     std::vector<uint64_t> queue;  // a heap of rank << 32 | offset
   };
 
-  // A unit without a token becomes <0xNN> tokens if it can, and else `unknown`, once for a run of them.
   Merger(const Vocabulary& vocabulary, Unit unit, Token unknown);
 
   // Each merge is "left right", and the earliest is best.
@@ -41,14 +41,16 @@ class Merger {
   void encode(std::string_view word, size_t offset, Workspace& workspace, Encoding& out) const;
 
  private:
+  size_t part_size(std::string_view word) const;
+  void encode_part(std::string_view word, size_t offset, Workspace& workspace, Encoding& out) const;
   void merge(std::string_view word, Workspace& workspace) const;
   void rank_pair(std::string_view word, uint32_t left, Workspace& workspace) const;
-  void emit_unknown(std::string_view unit, size_t offset, Encoding& out) const;
 
   const Vocabulary& vocabulary_;
   Unit unit_;
   Token unknown_;
   std::vector<uint32_t> ranks_;
+  std::bitset<256 * 256> joinable_;  // for characters: the pairs of bytes that some token holds side by side
   // The tokens seen to merge into themselves. Most words are such tokens, and then cost one look-up.
   mutable std::vector<std::atomic<bool>> whole_;
 };

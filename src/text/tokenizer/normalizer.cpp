@@ -4,10 +4,39 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "text/tokenizer/unicode.h"
 
 namespace lamina::tokenizer {
+
+// Rewrites a text from its start to its end.
+class NormalizedText::Pass {
+ public:
+  explicit Pass(std::string_view source) : source_(source) { text_.reserve(source.size() + 1); }
+
+  std::string_view rest() const { return source_.substr(done_); }
+
+  void keep(size_t size) { replace(size, rest().substr(0, size)); }
+
+  void replace(size_t size, std::string_view replacement) {
+    if (text_.size() + replacement.size() >= UINT32_MAX) fail("normalized, the text passes 4 GiB; send it in parts");
+    text_ += replacement;
+    done_ += size;
+    if (replacement.size() != size) anchors_.push_back({text_.size(), done_});
+  }
+
+ private:
+  friend NormalizedText;
+
+  std::string_view source_;
+  size_t done_ = 0;
+  std::string text_;
+  std::vector<Anchor> anchors_{{0, 0}};
+};
+
 namespace {
+
+using Pass = NormalizedText::Pass;
 
 int combining_class(utf8proc_int32_t code) { return utf8proc_get_property(code)->combining_class; }
 
@@ -20,7 +49,7 @@ size_t cluster_size(std::string_view text) {
   size_t size = first.size;
   while (first.state == Character::kValid && size < text.size()) {
     const Character next = first_character(text.substr(size));
-    if (next.state != Character::kValid || is_stable(next.code) || text.substr(size).starts_with(kSpaceMark)) break;
+    if (next.state != Character::kValid || is_stable(next.code)) break;
     size += next.size;
   }
   return size;
@@ -48,48 +77,150 @@ std::string composed(std::string_view cluster) {
   return text;
 }
 
-bool needs_prefix(std::string_view source, const Normalization& normalization, bool starts_text) {
-  const bool missing = !source.starts_with(' ') && !(normalization.space_marks && source.starts_with(kSpaceMark));
+void compose_next(Pass& pass) {
+  const Character first = first_character(pass.rest());
+  const size_t size = cluster_size(pass.rest());
+  if (first.state != Character::kValid || (size == first.size && is_stable(first.code))) {
+    pass.keep(size);
+  } else {
+    pass.replace(size, composed(pass.rest().substr(0, size)));
+  }
+}
+
+void lower_next(Pass& pass) {
+  const Character character = first_character(pass.rest());
+  if (character.state != Character::kValid) {
+    pass.keep(character.size);
+    return;
+  }
+  std::string lower;
+  append_character(utf8proc_tolower(static_cast<utf8proc_int32_t>(character.code)), lower);
+  pass.replace(character.size, lower);
+}
+
+void map_next(const CharacterMap& map, Pass& pass) {
+  if (const auto rule = map.find(pass.rest(), CharacterMap::Prefer::kLongest)) {
+    pass.replace(rule->size, rule->replacement);
+  } else if (const Character character = first_character(pass.rest()); character.state == Character::kValid) {
+    pass.keep(character.size);
+  } else {
+    pass.replace(1, "\uFFFD");
+  }
+}
+
+// The `tokenizers` library replaces a whole grapheme of under six bytes by the shortest rule for its start, and maps
+// any other character by character.
+void map_next_grapheme(const CharacterMap& map, Pass& pass) {
+  const auto replace_whole = [&](size_t size) {
+    const auto rule = map.find(pass.rest().substr(0, size), CharacterMap::Prefer::kShortest);
+    if (rule) pass.replace(size, rule->replacement);
+    return rule.has_value();
+  };
+  size_t left = grapheme_size(pass.rest());
+  if (left < 6 && replace_whole(left)) return;
+  while (left > 0) {
+    const size_t size = first_character(pass.rest()).size;
+    if (!replace_whole(size)) pass.keep(size);
+    left -= size;
+  }
+}
+
+bool starts_with_mark(std::string_view text, const Normalization& normalization) {
+  return normalization.space_marks && text.starts_with(kSpaceMark);
+}
+
+// The size of the run at the start of `text` that becomes one space.
+size_t gap_size(std::string_view text, Spacing spacing) {
+  if (spacing == Spacing::kWords) return leading_space(text);
+  return spacing == Spacing::kKeep ? 0 : std::min(text.find_first_not_of(' '), text.size());
+}
+
+bool needs_prefix(std::string_view text, const Normalization& normalization, bool starts_text) {
+  const bool missing = !text.starts_with(' ') && !starts_with_mark(text, normalization);
   return normalization.prefix == SpacePrefix::kAlways ||
          (normalization.prefix == SpacePrefix::kWhereMissing && missing) ||
          (normalization.prefix == SpacePrefix::kStartIfMissing && missing && starts_text);
 }
 
-}  // namespace
-
-NormalizedText::NormalizedText(std::string_view source, const Normalization& normalization, bool starts_text) {
-  text_.reserve(source.size() + 1);
-  if (needs_prefix(source, normalization, starts_text)) append(" ", 0, 0);
-  for (size_t at = 0, size = 0; at < source.size(); at += size) {
-    const std::string_view rest = source.substr(at);
-    if (normalization.space_marks && rest.starts_with(kSpaceMark)) {
-      size = kSpaceMark.size();
-      append(" ", at, at + size);
-    } else if (normalization.compose) {
-      const Character first = first_character(rest);
-      size = cluster_size(rest);
-      if (first.state != Character::kValid || (size == first.size && is_stable(first.code))) {
-        text_ += rest.substr(0, size);
-      } else {
-        append(composed(rest.substr(0, size)), at, at + size);
-      }
+void respace(const Normalization& normalization, bool starts_text, Pass& pass) {
+  const Spacing spacing = normalization.spacing;
+  const bool trims = spacing == Spacing::kTrim || spacing == Spacing::kWords;
+  if (trims) pass.replace(gap_size(pass.rest(), spacing), "");
+  if (!pass.rest().empty() && needs_prefix(pass.rest(), normalization, starts_text)) pass.replace(0, " ");
+  while (!pass.rest().empty()) {
+    const std::string_view rest = pass.rest();
+    if (starts_with_mark(rest, normalization)) {
+      pass.replace(kSpaceMark.size(), " ");
+    } else if (const size_t gap = gap_size(rest, spacing); gap > 0) {
+      // A word that starts with a mark brings its own space.
+      const bool has_mark = spacing == Spacing::kWords && starts_with_mark(rest.substr(gap), normalization);
+      pass.replace(gap, has_mark || (trims && gap == rest.size()) ? "" : " ");
+    } else if (spacing != Spacing::kKeep) {
+      pass.keep(first_character(rest).size);
     } else {
-      size = std::min(rest.size(), normalization.space_marks ? rest.find(kSpaceMark) : rest.size());
-      text_ += rest.substr(0, size);
+      pass.keep(std::min(rest.size(), normalization.space_marks ? rest.find(kSpaceMark) : rest.size()));
     }
   }
 }
 
-void NormalizedText::append(std::string_view replacement, size_t source_begin, size_t source_end) {
-  text_ += replacement;
-  if (replacement.size() != source_end - source_begin) anchors_.push_back({text_.size(), source_end});
+template <typename Choice>
+Choice read_choice(const Metadata& metadata, std::string_view key, Choice usual,
+                   std::initializer_list<std::pair<std::string_view, Choice>> choices) {
+  const auto name = metadata.text(key);
+  if (!name) return usual;
+  for (const auto& [known, choice] : choices) {
+    if (known == *name) return choice;
+  }
+  fail("{} is {}, which is unknown; a newer Lamina may have it", key, quote(*name));
+}
+
+}  // namespace
+
+Normalization read_normalization(const Metadata& metadata, Normalization usual) {
+  // GGUF's keys are SentencePiece's settings. On other vocabularies they have no effect in other readers either.
+  if (usual.space_marks) {
+    if (metadata.flag("tokenizer.ggml.remove_extra_whitespaces").value_or(false)) usual.spacing = Spacing::kTrim;
+    const auto map = metadata.integers("tokenizer.ggml.precompiled_charsmap");
+    if (map && !map->empty()) usual.map.emplace(*map);
+  }
+  if (!metadata.flag("tokenizer.ggml.add_space_prefix").value_or(true)) usual.prefix = SpacePrefix::kNone;
+  usual.prefix =
+      read_choice(metadata, "tokenizer.lamina.space_prefix", usual.prefix,
+                  {{"where_missing", SpacePrefix::kWhereMissing}, {"start_if_missing", SpacePrefix::kStartIfMissing}});
+  usual.spacing = read_choice(metadata, "tokenizer.lamina.spacing", usual.spacing,
+                              {{"collapse", Spacing::kCollapse}, {"words", Spacing::kWords}});
+  usual.strip_end = metadata.flag("tokenizer.lamina.strip_end").value_or(false);
+  usual.compose = metadata.flag("tokenizer.lamina.nfc").value_or(false);
+  usual.map_graphemes = metadata.flag("tokenizer.lamina.map_graphemes").value_or(false);
+  return usual;
+}
+
+NormalizedText::NormalizedText(std::string_view source, const Normalization& normalization, bool starts_text)
+    : text_(source) {
+  const auto rewrite = [this](const auto& advance) {
+    Pass pass(text_);
+    while (!pass.rest().empty()) advance(pass);
+    rewritten_ = std::move(pass.text_);
+    text_ = rewritten_;
+    anchors_.push_back(std::move(pass.anchors_));
+  };
+  if (const auto& map = normalization.map) {
+    rewrite([&](Pass& pass) { (normalization.map_graphemes ? map_next_grapheme : map_next)(*map, pass); });
+  }
+  if (normalization.compose) rewrite(compose_next);
+  if (normalization.lowercase) rewrite(lower_next);
+  if (normalization.strip_end) text_.remove_suffix(trailing_space(text_));
+  rewrite([&](Pass& pass) { respace(normalization, starts_text, pass); });
 }
 
 size_t NormalizedText::source_offset(size_t offset) const {
-  const auto next = std::partition_point(anchors_.begin(), anchors_.end(),
-                                         [&](const Anchor& anchor) { return anchor.text <= offset; });
-  const size_t source = next[-1].source + (offset - next[-1].text);
-  return next == anchors_.end() ? source : std::min(source, next->source);
+  for (auto pass = anchors_.rbegin(); pass != anchors_.rend(); ++pass) {
+    const auto next =
+        std::partition_point(pass->begin(), pass->end(), [&](const Anchor& anchor) { return anchor.text <= offset; });
+    offset = next[-1].source + (offset - next[-1].text);
+    if (next != pass->end()) offset = std::min(offset, next->source);
+  }
+  return offset;
 }
 
 }  // namespace lamina::tokenizer

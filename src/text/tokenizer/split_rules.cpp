@@ -46,12 +46,13 @@ constexpr Part kParts[] = {
      R"(\x{10C80}-\x{10CB2}\x{10CC0}-\x{10CF2}\x{118A0}-\x{118DF}\x{1E900}-\x{1E943}])"},
 };
 
-enum Trait { kWholeWords = 1, kAddsBegin = 2 };
+enum Trait { kWholeWords = 1, kWholeLineFeeds = 2, kAddsBegin = 4, kNeedsBegin = 8 };
 
 struct Row {
   std::string_view names;
   std::array<std::string_view, 6> patterns;  // applied in turn; each isolates its matches
   int traits = 0;
+  Alphabet alphabet = Alphabet::kBytes;
 };
 
 constexpr std::string_view kLlama3 = R"({words}|\p{N}{1,3}|{signs}[\r\n]*|{spaces})";
@@ -100,6 +101,11 @@ constexpr Row kRules[] = {
     {"superbpe", {"{thousands}"}},
     {"bloom poro-chat gpt3-finnish", {"{bloom}"}},
     {"viking", {"{bloom}", R"(\p{N})"}},
+
+    // Early files of Gemma 4 wrongly say that it takes no opening token.
+    {"gemma4 granite-embed-multi-311m", {R"(\n+)"}, kWholeLineFeeds | kNeedsBegin, Alphabet::kMarkedCharacters},
+    {"sarvam-moe", {R"(\n+)"}, 0, Alphabet::kMarkedCharacters},
+    {"whitespace", {R"(\S+)"}, 0, Alphabet::kCharacters},
 };
 // clang-format on
 
@@ -125,7 +131,13 @@ bool lists(std::string_view names, std::string_view name) {
 SplitRule find_split_rule(std::string_view name) {
   for (const Row& row : kRules) {
     if (!lists(row.names, name)) continue;
-    SplitRule rule{.whole_words = (row.traits & kWholeWords) != 0, .adds_begin = (row.traits & kAddsBegin) != 0};
+    const auto has = [&](Trait trait) { return (row.traits & trait) != 0; };
+    SplitRule rule{.steps = {},
+                   .alphabet = row.alphabet,
+                   .whole_words = has(kWholeWords),
+                   .whole_line_feeds = has(kWholeLineFeeds),
+                   .adds_begin = has(kAddsBegin),
+                   .needs_begin = has(kNeedsBegin)};
     for (const std::string_view pattern : row.patterns) {
       if (!pattern.empty()) rule.steps.push_back({expand(pattern)});
     }

@@ -24,6 +24,7 @@ constexpr std::string_view kTurnEnds[] = {"<|endoftext|>",
                                           "<|calls|>",
                                           "<|flush|>",
                                           "<turn|>",
+                                          "<|tool_response>",
                                           "<end_of_turn>",
                                           "<end_of_utterance>",
                                           "<|END_OF_TURN_TOKEN|>",
@@ -31,6 +32,28 @@ constexpr std::string_view kTurnEnds[] = {"<|endoftext|>",
 
 // These do so as control tokens; in other vocabularies they are text.
 constexpr std::string_view kControlTurnEnds[] = {"</s>", "<eos>", "<EOT>", "<|EOT|>", "[EOT]", "[EOS]", "[e~["};
+
+struct Role {
+  TokenRole role;
+  std::array<std::string_view, 2> keys;  // as in tokenizer.ggml.KEY_token_id
+  std::array<std::string_view, 8> spellings;
+  bool stops = false;
+};
+
+// clang-format off
+constexpr Role kRoles[] = {
+    {TokenRole::kMask, {"mask"}, {"<|mdm_mask|>", "<|mask|>", "<mask>", "[MASK]"}},
+    {TokenRole::kInfillPrefix, {"fim_pre", "prefix"},
+     {"<|fim_prefix|>", "<fim_prefix>", "<fim-prefix>", "<｜fim▁begin｜>", "<|code_prefix|>", "<|prefix|>", "▁<PRE>", "<PRE>"}},
+    {TokenRole::kInfillSuffix, {"fim_suf", "suffix"},
+     {"<|fim_suffix|>", "<fim_suffix>", "<fim-suffix>", "<｜fim▁hole｜>", "<|code_suffix|>", "<|suffix|>", "▁<SUF>", "<SUF>"}},
+    {TokenRole::kInfillMiddle, {"fim_mid", "middle"},
+     {"<|fim_middle|>", "<fim_middle>", "<fim-middle>", "<｜fim▁end｜>", "<|code_middle|>", "<|middle|>", "▁<MID>", "<MID>"}},
+    {TokenRole::kInfillPadding, {"fim_pad"}, {"<|fim_pad|>", "<fim_pad>", "<fim-pad>"}, true},
+    {TokenRole::kInfillRepository, {"fim_rep"}, {"<|repo_name|>", "<|fim_repo|>", "<fim-repo>", "<reponame>", "<REPO>"}, true},
+    {TokenRole::kInfillSeparator, {"fim_sep"}, {"<|file_sep|>", "<|file_separator|>"}, true},
+};
+// clang-format on
 
 // Gemma's vocabulary has these as user-defined tokens, and was trained with them wherever they stand.
 constexpr std::string_view kHtmlElements[] = {
@@ -82,10 +105,28 @@ std::vector<Token> named_turn_ends(const Vocabulary& vocabulary) {
   return tokens;
 }
 
-std::vector<Token> added_by(const Metadata& metadata, std::string_view key, std::optional<Token> token, bool usual) {
-  const auto wanted = metadata.flag(key);
-  if (wanted.value_or(false) && !token) fail("{} is set, but the file names no such token; convert it again", key);
-  return token && wanted.value_or(usual) ? std::vector{*token} : std::vector<Token>();
+std::optional<Token> read_role(const Metadata& metadata, const Vocabulary& vocabulary, std::string_view key) {
+  return vocabulary.read_id(metadata, fmt::format("tokenizer.ggml.{}_token_id", key));
+}
+
+// The tokens that end as the spellings in kRoles do.
+std::map<std::string_view, Token> bracketed_tokens(const std::vector<std::string>& stored) {
+  std::map<std::string_view, Token> tokens;
+  for (Token token = 0; token < std::ssize(stored); ++token) {
+    if (stored[token].ends_with('>') || stored[token].ends_with(']')) tokens.emplace(stored[token], token);
+  }
+  return tokens;
+}
+
+std::optional<Token> find_role(const Role& role, const Metadata& metadata, const Vocabulary& vocabulary,
+                               const std::map<std::string_view, Token>& bracketed) {
+  for (const std::string_view key : role.keys) {
+    if (const auto token = read_role(metadata, vocabulary, key)) return token;
+  }
+  for (const std::string_view spelling : role.spellings) {
+    if (const auto found = bracketed.find(spelling); found != bracketed.end()) return found->second;
+  }
+  return {};
 }
 
 }  // namespace
@@ -109,30 +150,28 @@ std::vector<TokenKind> read_kinds(const Metadata& metadata, const std::vector<st
   return kinds;
 }
 
-TokenRoles::TokenRoles(const Metadata& metadata, const Vocabulary& vocabulary, const Conventions& conventions)
-    : stops(named_turn_ends(vocabulary)) {
-  const auto read = [&](std::string_view role) {
-    return vocabulary.read_id(metadata, fmt::format("tokenizer.ggml.{}_token_id", role));
-  };
+TokenRoles::TokenRoles(const Metadata& metadata, const std::vector<std::string>& stored, const Vocabulary& vocabulary,
+                       const Conventions& conventions)
+    : suppressed(vocabulary.read_ids(metadata, "tokenizer.ggml.suppress_tokens").value_or(std::vector<Token>())),
+      stops(named_turn_ends(vocabulary)) {
+  const auto read = [&](std::string_view key) { return read_role(metadata, vocabulary, key); };
   const auto first_of = [&](std::optional<Token> best, std::optional<Token> second, Token usual) {
     if (best || second) return best ? best : second;
-    const bool fits = vocabulary.contains(usual) && vocabulary.kind(usual) == TokenKind::kControl;
-    return fits ? std::optional(usual) : std::nullopt;
+    return vocabulary.is_control(usual) ? std::optional(usual) : std::nullopt;
   };
   if (conventions.encloses) {
     begin = first_of(read("cls"), read("bos"), conventions.begin);
     end = first_of(read("seperator"), read("eos"), conventions.end);  // GGUF's spelling
-    if (begin) opening = {*begin};
-    if (end) closing = {*end};
   } else {
     begin = first_of(read("bos"), {}, conventions.begin);
     end = first_of(read("eos"), {}, conventions.end);
-    opening = added_by(metadata, "tokenizer.ggml.add_bos_token", begin, conventions.adds_begin);
-    closing = added_by(metadata, "tokenizer.ggml.add_eos_token", end, false);
   }
-  opening = vocabulary.read_ids(metadata, "tokenizer.lamina.opening_token_ids").value_or(opening);
-  closing = vocabulary.read_ids(metadata, "tokenizer.lamina.closing_token_ids").value_or(closing);
-
+  const auto bracketed = bracketed_tokens(stored);
+  for (const Role& role : kRoles) {
+    const auto token = find_role(role, metadata, vocabulary, bracketed);
+    if (token) others[role.role] = *token;
+    if (token && role.stops) stops.push_back(*token);
+  }
   for (const auto token : {end, read("eot"), read("eom")}) {
     if (token) stops.push_back(*token);
   }

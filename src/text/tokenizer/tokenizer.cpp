@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "text/tokenizer/added_tokens.h"
-#include "text/tokenizer/token_roles.h"
+#include "text/tokenizer/enclosure.h"
 
 namespace lamina {
 
@@ -12,18 +12,22 @@ using namespace tokenizer;
 
 namespace {
 
-constexpr size_t kLongestText = size_t{1} << 30;  // keeps offsets within 32 bits, though NFC may triple a text
+constexpr size_t kLongestText = size_t{1} << 30;
+
+constexpr std::pair<std::string_view, Family (*)(const Metadata&)> kFamilies[] = {
+    {"bert", word_piece_family}, {"gemma4", gemma4_family},        {"gpt2", byte_pair_family},
+    {"hybriddna", dna_family},   {"llama", sentence_piece_family}, {"plamo2", plamo_family},
+    {"rwkv", rwkv_family},       {"t5", unigram_family},           {"whitespace", white_space_family},
+};
 
 Family read_family(const Metadata& metadata) {
   const std::string name = metadata.text("tokenizer.ggml.model").value_or("none");
   if (name == "none" || name == "no_vocab") fail("the model has no tokenizer, so it takes token ids but no text");
-  for (const Family& family : {byte_pair_family(), sentence_piece_family(), word_piece_family()}) {
-    if (family.name == name) return family;
+  for (const auto& [known, family] : kFamilies) {
+    if (known == name) return family(metadata);
   }
-  fail(
-      "Lamina does not implement the tokenizer {}; it has byte-level BPE (gpt2), SentencePiece (llama) and "
-      "WordPiece (bert)",
-      quote(name));
+  fail("the tokenizer {} (tokenizer.ggml.model) is unknown; use the model's Hugging Face folder, or a newer Lamina",
+       quote(name));
 }
 
 const std::vector<std::string>& read_stored_tokens(const Metadata& metadata) {
@@ -33,34 +37,8 @@ const std::vector<std::string>& read_stored_tokens(const Metadata& metadata) {
 }
 
 Conventions read_conventions(const Metadata& metadata, Conventions conventions) {
-  auto& [prefix, space_marks, compose] = conventions.normalization;
-  compose = metadata.flag("tokenizer.lamina.nfc").value_or(compose);
-  // This key can only turn the prefix off: on a byte-level vocabulary it has no effect in other readers either.
-  if (!metadata.flag("tokenizer.ggml.add_space_prefix").value_or(true)) prefix = SpacePrefix::kNone;
-  const auto where = metadata.text("tokenizer.lamina.space_prefix");
-  if (where == "where_missing") {
-    prefix = SpacePrefix::kWhereMissing;
-  } else if (where == "start_if_missing") {
-    prefix = SpacePrefix::kStartIfMissing;
-  } else if (where) {
-    fail("tokenizer.lamina.space_prefix is {}, which is unknown; a newer Lamina may have it", quote(*where));
-  }
+  conventions.normalization = read_normalization(metadata, std::move(conventions.normalization));
   return conventions;
-}
-
-void enclose(const TokenRoles& roles, size_t text_size, Encoding& encoding) {
-  auto& [tokens, ends] = encoding;
-  const auto& opening = roles.opening;
-  const auto& closing = roles.closing;
-  if (tokens.size() < opening.size() || !std::equal(opening.begin(), opening.end(), tokens.begin())) {
-    tokens.insert(tokens.begin(), opening.begin(), opening.end());
-    ends.insert(ends.begin(), opening.size(), 0);
-  }
-  if (tokens.size() < opening.size() + closing.size() ||
-      !std::equal(closing.rbegin(), closing.rend(), tokens.rbegin())) {
-    tokens.insert(tokens.end(), closing.begin(), closing.end());
-    ends.resize(tokens.size(), text_size);
-  }
 }
 
 }  // namespace
@@ -70,7 +48,8 @@ struct Tokenizer::Parts {
       : vocabulary(stored, read_kinds(metadata, stored), family.spelling),
         algorithm(family.make(metadata, vocabulary)),
         conventions(read_conventions(metadata, algorithm->conventions())),
-        roles(metadata, vocabulary, conventions),
+        roles(metadata, stored, vocabulary, conventions),
+        enclosure(metadata, vocabulary, conventions, roles),
         added(metadata, stored, vocabulary) {}
 
   // `scratch` keeps the algorithm from seeing the tokens before the range.
@@ -93,6 +72,7 @@ struct Tokenizer::Parts {
   std::unique_ptr<const Algorithm> algorithm;
   Conventions conventions;
   TokenRoles roles;
+  Enclosure enclosure;
   AddedTokens added;
 };
 
@@ -121,13 +101,20 @@ Encoding Tokenizer::encode_with_offsets(std::string_view text, const EncodeOptio
     emit(match->token, done, encoding);
   }
   parts_->encode_ordinary(text, {done, text.size()}, scratch, encoding);
-  if (options.add_special) enclose(parts_->roles, text.size(), encoding);
+  if (options.add_special) parts_->enclosure.enclose(text.size(), encoding);
   return encoding;
 }
 
+TokenPair Tokenizer::join_pair(std::span<const Token> first, std::span<const Token> second) const {
+  return parts_->enclosure.join(first, second);
+}
+
 std::string Tokenizer::decode(std::span<const Token> tokens, bool show_control) const {
-  const SpacePrefix prefix = parts_->conventions.normalization.prefix;
-  const bool prefix_recurs = prefix == SpacePrefix::kAlways || prefix == SpacePrefix::kWhereMissing;
+  const Normalization& normalization = parts_->conventions.normalization;
+  // Where encoding drops spaces, the one after a marker may well have been in the text.
+  const bool prefix_recurs =
+      normalization.spacing == Spacing::kKeep &&
+      (normalization.prefix == SpacePrefix::kAlways || normalization.prefix == SpacePrefix::kWhereMissing);
   std::string text;
   bool first = true;
   for (const Token token : tokens) {
@@ -139,7 +126,11 @@ std::string Tokenizer::decode(std::span<const Token> tokens, bool show_control) 
 }
 
 std::string_view Tokenizer::piece(Token token) const {
-  return parts_->vocabulary.contains(token) ? parts_->vocabulary.piece(token) : std::string_view();
+  if (!parts_->vocabulary.contains(token)) return {};
+  const std::string_view bytes = parts_->vocabulary.piece(token);
+  // WordPiece makes every sign a word, but these follow the word before them closely.
+  const bool clings = parts_->conventions.spaced_words && bytes.starts_with(' ') && bytes.find_first_of(".,?!") == 1;
+  return bytes.substr(clings ? 1 : 0);
 }
 
 std::string_view Tokenizer::first_piece(Token token) const {
@@ -149,7 +140,7 @@ std::string_view Tokenizer::first_piece(Token token) const {
   return prefixed && parts_->is_ordinary(token) && bytes.starts_with(' ') ? bytes.substr(1) : bytes;
 }
 
-bool Tokenizer::is_control(Token token) const { return parts_->is(TokenKind::kControl, token); }
+bool Tokenizer::is_control(Token token) const { return parts_->vocabulary.is_control(token); }
 
 bool Tokenizer::ends_generation(Token token) const {
   return std::binary_search(parts_->roles.stops.begin(), parts_->roles.stops.end(), token);
@@ -157,5 +148,12 @@ bool Tokenizer::ends_generation(Token token) const {
 
 std::optional<Token> Tokenizer::begin_token() const { return parts_->roles.begin; }
 std::optional<Token> Tokenizer::end_token() const { return parts_->roles.end; }
+
+std::optional<Token> Tokenizer::token_for(TokenRole role) const {
+  const auto found = parts_->roles.others.find(role);
+  return found == parts_->roles.others.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::span<const Token> Tokenizer::suppressed_tokens() const { return parts_->roles.suppressed; }
 
 }  // namespace lamina

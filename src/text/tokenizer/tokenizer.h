@@ -31,6 +31,22 @@ struct Encoding {
   std::vector<size_t> ends;
 };
 
+// Two texts as one input, as a reranker takes a query and a document.
+struct TokenPair {
+  std::vector<Token> tokens;
+  size_t second_segment = 0;  // the tokens from here on have the segment id 1; tokens.size() if none has
+};
+
+enum class TokenRole {
+  kMask,
+  kInfillPrefix,
+  kInfillSuffix,
+  kInfillMiddle,
+  kInfillPadding,
+  kInfillRepository,
+  kInfillSeparator,  // between files
+};
+
 // Text to tokens and back, as a model's `tokenizer.*` keys describe it. Any thread may use it.
 class Tokenizer {
  public:
@@ -41,6 +57,8 @@ class Tokenizer {
   size_t size() const;
   std::vector<Token> encode(std::string_view text, const EncodeOptions& options = {}) const;
   Encoding encode_with_offsets(std::string_view text, const EncodeOptions& options = {}) const;
+  // Puts two texts, each encoded without add_special, together as the model expects: [CLS] a [SEP] b [SEP], say.
+  TokenPair join_pair(std::span<const Token> first, std::span<const Token> second) const;
   // Takes the tokens as a whole text, so the first gives its first_piece.
   std::string decode(std::span<const Token> tokens, bool show_control = false) const;
 
@@ -53,6 +71,9 @@ class Tokenizer {
   bool ends_generation(Token token) const;
   std::optional<Token> begin_token() const;
   std::optional<Token> end_token() const;
+  std::optional<Token> token_for(TokenRole role) const;
+  // Those that the model's publisher bars from being generated.
+  std::span<const Token> suppressed_tokens() const;
 
  private:
   struct Parts;

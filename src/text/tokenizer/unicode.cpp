@@ -26,6 +26,17 @@ Character first_wide_character(std::string_view text) {
   return {code, size, Character::kValid};
 }
 
+size_t grapheme_size(std::string_view text) {
+  Character last = first_character(text);
+  size_t size = last.size;
+  for (utf8proc_int32_t state = 0; size < text.size(); size += last.size) {
+    const auto before = static_cast<utf8proc_int32_t>(last.code);
+    last = first_character(text.substr(size));
+    if (utf8proc_grapheme_break_stateful(before, static_cast<utf8proc_int32_t>(last.code), &state)) break;
+  }
+  return size;
+}
+
 void append_character(char32_t code, std::string& text) {
   std::array<utf8proc_uint8_t, 4> bytes{};
   const auto size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code), bytes.data());

@@ -23,6 +23,9 @@ inline Character first_character(std::string_view text) {
   return lead < 0x80 ? Character{lead, 1, Character::kValid} : first_wide_character(text);
 }
 
+// The size of the first extended grapheme cluster. `text` is not empty.
+size_t grapheme_size(std::string_view text);
+
 void append_character(char32_t code, std::string& text);
 void append_decomposition(char32_t code, std::u32string& codes);
 

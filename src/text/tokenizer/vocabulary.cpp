@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <charconv>
+#include <cmath>
 
 #include "base/error.h"
 
@@ -79,6 +80,22 @@ std::optional<std::vector<Token>> Vocabulary::read_ids(const Metadata& metadata,
     if (!contains(id)) fail("{} names token {}, but there are {} tokens; the file is damaged", key, id, size());
   }
   return std::vector<Token>(ids->begin(), ids->end());
+}
+
+std::vector<double> Vocabulary::read_scores(const Metadata& metadata) const {
+  auto scores = metadata.numbers("tokenizer.ggml.scores");
+  if (!scores) fail("tokenizer.ggml.scores is missing; convert the model again");
+  if (scores->size() != size()) {
+    fail("tokenizer.ggml.scores has {} entries for {} tokens; the file is damaged", scores->size(), size());
+  }
+  for (Token token = 0; contains(token); ++token) {
+    if (std::isnan((*scores)[token])) fail("the score of token {} is not a number; the file is damaged", token);
+  }
+  return std::move(*scores);
+}
+
+Token Vocabulary::read_unknown(const Metadata& metadata, Token usual) const {
+  return read_id(metadata, "tokenizer.ggml.unknown_token_id").value_or(is_control(usual) ? usual : kNoToken);
 }
 
 }  // namespace lamina::tokenizer

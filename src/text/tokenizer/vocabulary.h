@@ -39,6 +39,8 @@ class Vocabulary {
   // Where a token's bytes start in the block; start(size()) is the block's size.
   size_t start(Token token) const { return starts_[token]; }
 
+  bool is_control(int64_t id) const { return contains(id) && kinds_[id] == TokenKind::kControl; }
+
   // Finds ordinary tokens alone, so that no algorithm can make a marker out of text. Otherwise kNoToken.
   Token find(std::string_view bytes) const;
 
@@ -48,6 +50,10 @@ class Vocabulary {
   // The id or ids under a key, checked against the vocabulary.
   std::optional<Token> read_id(const Metadata& metadata, std::string_view key) const;
   std::optional<std::vector<Token>> read_ids(const Metadata& metadata, std::string_view key) const;
+  // One for each token, and none of them NaN.
+  std::vector<double> read_scores(const Metadata& metadata) const;
+  // `usual` counts only if it is a control token.
+  Token read_unknown(const Metadata& metadata, Token usual) const;
 
  private:
   struct Slot {

@@ -149,6 +149,6 @@ class WordPiece final : public Algorithm {
 
 }  // namespace
 
-Family word_piece_family() { return {"bert", spell, make_algorithm<WordPiece>}; }
+Family word_piece_family(const Metadata& /*metadata*/) { return {spell, make_algorithm<WordPiece>}; }
 
 }  // namespace lamina::tokenizer

@@ -131,7 +131,7 @@ TEST(Tokenizer, NamesWhatIsWrongWithAFile) {
     }
   };
   expect_error({}, "no tokenizer");
-  expect_error(chat_sample().set("tokenizer.ggml.model", std::string("t5")), "t5");
+  expect_error(chat_sample().set("tokenizer.ggml.model", std::string("t6")), "t6");
   expect_error(byte_level({}, "novel"), "novel");
   expect_error(chat_sample().set("tokenizer.ggml.tokens", Texts()), "tokenizer.ggml.tokens");
   expect_error(chat_sample().set("tokenizer.ggml.token_type", Integers{1}), "token_type has 1 entries");

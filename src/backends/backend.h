@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -21,11 +22,17 @@ class Slab {
   virtual void load(std::span<const std::byte> bytes) = 0;
 };
 
-// Consecutive tokens of one sequence.
+// Consecutive tokens of one sequence: all of them, if the plan looks ahead.
 struct Run {
   std::span<const Token> tokens;  // at least one, each within the vocabulary
   size_t position = 0;            // of the first
-  size_t outputs = 0;             // how many of the last tokens have their output wanted
+  size_t outputs = 0;             // how many of the last tokens have their output wanted,
+  size_t trailing = 0;            // once this many are left out at the end
+
+  // With an encoder and a decoder, this many of the sequence's tokens are the encoder's, and the decoder's follow. The
+  // encoder's form one run, which has no outputs.
+  size_t source = 0;
+  size_t second_segment = SIZE_MAX;  // the position where the second text of a pair starts
 
   // For each of the plan's groups, the sequence's pages by number. The step reads those from the reach of `position`
   // on, and writes the slots of `tokens`; earlier entries may be null. Other slots may hold anything.
@@ -43,6 +50,8 @@ struct StepLimits {
   size_t tokens = 512;
   size_t outputs = 64;
   size_t context = 0;  // no position reaches this
+
+  size_t rows(Rows kind) const { return kind == Rows::outputs ? outputs : tokens; }
 };
 
 // The wanted rows of a step, in the order of its runs. They last until the next step.

@@ -1,18 +1,39 @@
 #pragma once
 
+#include <array>
+
 #include "backends/backend.h"
 
 namespace lamina {
+
+struct Positions {
+  size_t first;
+  size_t end;
+
+  bool empty() const { return first >= end; }
+};
 
 // What an op may know about one row of a step.
 struct RowFacts {
   const Run* run;
   size_t position;
-  size_t token_row;  // its place among all the step's tokens
+  size_t token_row;  // its place among all the step's tokens, or among its source tokens
   Token token;
 
   float strength(size_t adapter) const { return adapter < run->strengths.size() ? run->strengths[adapter] : 0; }
   const Slab& page(size_t group, size_t at_position) const { return *run->pages[group][at_position / kPageTokens]; }
+
+  size_t index(op::Lookup::By by) const {
+    if (by == op::Lookup::By::segment) return position >= run->second_segment ? 1 : 0;
+    return by == op::Lookup::By::token ? token : position;
+  }
+
+  // Neither end falls as the position grows.
+  Positions seen(Reach reach) const {
+    if (reach.kind == Reach::Kind::source) return {0, run->source};
+    const size_t start = position < run->source ? 0 : run->source;
+    return {std::max(reach.first_seen(position), start), reach.end_seen(position, run->tokens.size())};
+  }
 };
 
 // The rows of a step: those of its runs, one run after another.
@@ -20,23 +41,25 @@ class Step {
  public:
   void assign(std::span<const Run> runs) {
     runs_ = runs;
-    tokens_.clear();
-    outputs_.clear();
+    for (std::vector<RowFacts>& rows : rows_) rows.clear();
     for (const Run& run : runs) {
+      std::vector<RowFacts>& rows = list(run.position < run.source ? Rows::source : Rows::tokens);
+      const size_t end = run.tokens.size() - run.trailing;
       for (size_t i = 0; i < run.tokens.size(); ++i) {
-        tokens_.push_back({&run, run.position + i, tokens_.size(), run.tokens[i]});
-        if (i + run.outputs >= run.tokens.size()) outputs_.push_back(tokens_.back());
+        rows.push_back({&run, run.position + i, rows.size(), run.tokens[i]});
+        if (i < end && i + run.outputs >= end) list(Rows::outputs).push_back(rows.back());
       }
     }
   }
 
   std::span<const Run> runs() const { return runs_; }
-  std::span<const RowFacts> rows(Rows kind) const { return kind == Rows::tokens ? tokens_ : outputs_; }
+  std::span<const RowFacts> rows(Rows kind) const { return rows_[static_cast<size_t>(kind)]; }
 
  private:
+  std::vector<RowFacts>& list(Rows kind) { return rows_[static_cast<size_t>(kind)]; }
+
   std::span<const Run> runs_;
-  std::vector<RowFacts> tokens_;
-  std::vector<RowFacts> outputs_;
+  std::array<std::vector<RowFacts>, 3> rows_;
 };
 
 }  // namespace lamina

@@ -23,6 +23,8 @@ struct Engine::Inner {
              .context = parts.longest_sequence(),
              .or_make_room = parts.or_make_room_for(parts.longest_sequence() + 1),
              .vocabulary_size = parts.vocabulary_size,
+             .output_width = parts.output_width,
+             .purpose = parts.purpose,
              .weight_bytes = parts.backend->weight_bytes(),
              .working_bytes = parts.backend->working_bytes() + disk_buffer_bytes(parts),
              .pool_bytes = parts.pool_bytes},

@@ -16,6 +16,8 @@ struct EngineInfo {
   size_t context = 0;        // the longest sequence, which the pool may limit
   std::string or_make_room;  // for a longer one: see EngineParts
   size_t vocabulary_size = 0;
+  size_t output_width = 0;
+  Purpose purpose;
   size_t weight_bytes = 0;
   size_t working_bytes = 0;
   size_t pool_bytes = 0;

@@ -40,7 +40,7 @@ class Hasher {
   }
   void add(const std::shared_ptr<const std::vector<float>>& values) { add(*values); }
   void add(const Tensor& tensor) { (*this)(tensor.name, tensor.type, tensor.shape); }  // its checkpoint has the bytes
-  void add(const Reach& reach) { add_fields<2>(reach); }
+  void add(const Reach& reach) { add_fields<3>(reach); }
 
   // There is no fallback, and a wrong count does not compile: no new op or field can be left out of the key.
   void add(const op::Constant& kind) { add_fields<1>(kind); }
@@ -63,7 +63,8 @@ class Hasher {
   void add(const op::Rotate& kind) { add_fields<3>(kind); }
   void add(const op::Hadamard& kind) { add_fields<1>(kind); }
   void add(const op::Remember& kind) { add_fields<5>(kind); }
-  void add(const op::Attend& kind) { add_fields<4>(kind); }
+  void add(const op::Attend& kind) { add_fields<5>(kind); }
+  void add(const op::Neighbours& kind) { add_fields<1>(kind); }
   void add(const op::BlockEnd& kind) { add_fields<2>(kind); }
   void add(const op::Recur& kind) { add_fields<1>(kind); }
   void add(const scan::Convolution& kind) { add_fields<2>(kind); }
@@ -74,6 +75,7 @@ class Hasher {
   void add(const op::Divide& kind) { add_fields<0>(kind); }
   void add(const op::Softmax& kind) { add_fields<0>(kind); }
   void add(const op::Choose& kind) { add_fields<0>(kind); }
+  void add(const op::Average& kind) { add_fields<0>(kind); }
   void add(const op::Pick& kind) { add_fields<0>(kind); }
 
   template <size_t kCount, typename Kind>

@@ -25,6 +25,7 @@ struct ContextShift {
   bool needs_last_turn = false;  // refuse a prompt that would be cut past the start of its last turn
 };
 
+// A model with an encoder reads the prompt with that, and has no use for `boundaries` or `shift`.
 struct GenerateJob {
   std::vector<Token> prompt;
   std::vector<size_t> boundaries;  // positions in the prompt where a message starts: later prompts may branch there
@@ -44,9 +45,19 @@ struct EvaluateJob {
   std::vector<Token> tokens;
   size_t last = std::numeric_limits<size_t>::max();  // how many of the last tokens have their row wanted
   std::optional<std::vector<float>> strengths;
+  std::vector<Token> source;  // for the encoder, if the model has one besides its decoder
 };
 
-using Job = std::variant<GenerateJob, EvaluateJob>;
+// One text's row, or all its rows if the model was loaded without pooling: an embedding, or a classifier's scores.
+struct EmbedJob {
+  std::vector<Token> tokens;
+  size_t second_segment = std::numeric_limits<size_t>::max();  // where the second text of a pair starts
+  size_t dimensions = 0;                                       // keep only the first; 0 for all
+  bool normalize = false;                                      // to a length of 1, after that
+  std::optional<std::vector<float>> strengths;
+};
+
+using Job = std::variant<GenerateJob, EvaluateJob, EmbedJob>;
 
 namespace event {
 
@@ -77,7 +88,7 @@ struct Rows {
   std::vector<float> values;
 };
 
-// The last event of a choice. An EvaluateJob has one choice.
+// The last event of a choice. Other jobs than GenerateJob have one choice.
 struct Finished {
   enum class Reason { stop, length, cancelled, error };
 

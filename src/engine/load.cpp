@@ -32,17 +32,45 @@ void check(const ModelOptions& options) {
   if (options.most_sequences == 0) fail("at least one sequence must be allowed to run");
 }
 
+// Rows that last for one step take little room, so there is no reason to round them.
+CacheTypes usual_cache_types(const Graph& graph) {
+  const bool is_brief =
+      std::ranges::any_of(graph.nodes, [](const Node& node) { return node.keeps_state() && node.looks_ahead(); });
+  return is_brief ? CacheTypes{StorageType::f32, StorageType::f32} : CacheTypes{};
+}
+
+bool takes_whole_runs(const MemoryPlan& plan) { return plan.looks_ahead || plan.has_source; }
+
+bool wants_all_rows(const Blueprint& blueprint) {
+  return blueprint.plan.looks_ahead && blueprint.model.purpose.pooling == Pooling::none;
+}
+
+// The longest run whose values fit into `budget`. Few of the widest are alive at a time.
+size_t longest_whole_run(const Blueprint& blueprint, size_t budget) {
+  const Graph& graph = blueprint.model.graph;
+  size_t widest = 1;
+  for (const Node& node : graph.nodes) widest = std::max(widest, node.rows == Rows::outputs ? 0 : node.width);
+  return budget / ((4 * widest + (wants_all_rows(blueprint) ? graph[graph.output].width : 0)) * sizeof(float));
+}
+
+StepLimits step_limits(const Blueprint& blueprint) {
+  const ModelOptions& options = blueprint.options;
+  const size_t tokens = options.step_tokens + (takes_whole_runs(blueprint.plan) ? blueprint.model.context : 0);
+  const size_t outputs = std::min(options.step_tokens, std::max(options.most_sequences, kLeastOutputs));
+  return {tokens, wants_all_rows(blueprint) ? tokens : outputs, blueprint.model.context};
+}
+
 void trace_into(Blueprint& blueprint, std::span<const Checkpoint> adapters, size_t context) {
   const ModelOptions& options = blueprint.options;
-  TracedModel model = trace(blueprint.checkpoint, context);
+  TracedModel model = trace(blueprint.checkpoint, context, options.readout);
   for (size_t index = 0; index < adapters.size(); ++index) {
     model.graph = options.adapters[index].kind == AdapterFile::Kind::lora
                       ? add_lora(model.graph, adapters[index], model.architecture, index)
                       : add_control_vector(model.graph, adapters[index], index);
   }
-  if (options.hidden) model.graph.output = model.graph.hidden;
-  model.graph = finalize(model.graph, options.cache_types);
-  blueprint.plan = plan_memory(model.graph, options.cache_types);
+  const CacheTypes types = options.cache_types.value_or(usual_cache_types(model.graph));
+  model.graph = finalize(model.graph, types);
+  blueprint.plan = plan_memory(model.graph, types);
   blueprint.model = std::move(model);
 }
 
@@ -53,10 +81,12 @@ size_t room_for_pool(const Checkpoint& checkpoint) {
   return std::max(free_memory() / 10 * 9, taken + kLeastRoom) - taken;
 }
 
-size_t fitting_context(const Blueprint& blueprint, size_t budget) {
+size_t fitting_context(const Blueprint& blueprint, size_t room) {
+  const size_t budget = blueprint.options.cache_bytes > 0 ? blueprint.options.cache_bytes : room;
   const size_t step = blueprint.options.step_tokens;
   const size_t own = std::min(blueprint.model.context, kLongestContext);
-  const size_t fits = longest_sequence(blueprint.plan, budget, step, own);
+  const size_t most = takes_whole_runs(blueprint.plan) ? std::max(longest_whole_run(blueprint, room / 2), step) : own;
+  const size_t fits = longest_sequence(blueprint.plan, budget, step, std::min(own, most));
   if (fits == 0) {
     fail("the shortest sequence needs {} and the pool has {}; raise --cache-mem",
          byte_size(sequence_bytes(blueprint.plan, 1, step)), byte_size(budget));
@@ -64,8 +94,13 @@ size_t fitting_context(const Blueprint& blueprint, size_t budget) {
   return fits == own || fits < kContextGranule ? fits : round_down(fits, kContextGranule);
 }
 
-size_t choose_pool_bytes(const ModelOptions& options, size_t sequence, size_t room) {
+size_t choose_pool_bytes(const Blueprint& blueprint, size_t room) {
+  const ModelOptions& options = blueprint.options;
+  const size_t sequence = blueprint.sequence_bytes;
   if (options.cache_bytes > 0) return options.cache_bytes;
+  if (blueprint.plan.looks_ahead) {  // nothing is cached, so it needs to hold no more than a step does
+    return sequence + sequence_bytes(blueprint.plan, options.step_tokens + options.most_sequences * kPageTokens, 1);
+  }
   const size_t wanted = std::max(sequence + kCacheBesideContext, options.context == 0 ? room / 2 : 0);
   return std::max(sequence, std::min(wanted, room));
 }
@@ -91,14 +126,14 @@ Blueprint make_blueprint(const ModelOptions& options) {
 
   const size_t room = room_for_pool(blueprint.checkpoint);
   if (options.context == 0) {
-    const size_t fits = fitting_context(blueprint, options.cache_bytes > 0 ? options.cache_bytes : room);
+    const size_t fits = fitting_context(blueprint, room);
     if (fits < blueprint.model.context) trace_into(blueprint, adapters, fits);  // RoPE may depend on the context
   } else if (options.context > blueprint.model.trained_context) {
     warn("the context of {} tokens is longer than the {} that the model was trained for; answers may get worse there",
          options.context, blueprint.model.trained_context);
   }
   blueprint.sequence_bytes = sequence_bytes(blueprint.plan, blueprint.model.context, options.step_tokens);
-  blueprint.pool_bytes = choose_pool_bytes(options, blueprint.sequence_bytes, room);
+  blueprint.pool_bytes = choose_pool_bytes(blueprint, room);
   blueprint.longest_sequence =
       longest_sequence(blueprint.plan, blueprint.pool_bytes, options.step_tokens, blueprint.model.context);
   if (blueprint.pool_bytes > room) {
@@ -110,20 +145,19 @@ Blueprint make_blueprint(const ModelOptions& options) {
 
 EngineParts load(const Blueprint& blueprint, std::shared_ptr<const Tokenizer> tokenizer) {
   const ModelOptions& options = blueprint.options;
-  EngineParts parts{
-      .plan = blueprint.plan,
-      .limits = {.tokens = options.step_tokens,
-                 .outputs = std::min(options.step_tokens, std::max(options.most_sequences, kLeastOutputs)),
-                 .context = blueprint.model.context},
-      .vocabulary_size = blueprint.model.vocabulary_size,
-      .gives_logits = !options.hidden,
-      .tokenizer = std::move(tokenizer),
-      .trained_context = blueprint.model.trained_context,
-      .context_follows_pool = options.context == 0 && options.cache_bytes > 0,
-      .pool_bytes = blueprint.pool_bytes,
-      .most_sequences = options.most_sequences,
-      .cache_folder = options.cache_folder,
-      .cache_folder_bytes = options.cache_folder_bytes};
+  EngineParts parts{.plan = blueprint.plan,
+                    .limits = step_limits(blueprint),
+                    .step_tokens = options.step_tokens,
+                    .vocabulary_size = blueprint.model.vocabulary_size,
+                    .output_width = blueprint.model.graph[blueprint.model.graph.output].width,
+                    .purpose = blueprint.model.purpose,
+                    .tokenizer = std::move(tokenizer),
+                    .trained_context = blueprint.model.trained_context,
+                    .context_follows_pool = options.context == 0 && options.cache_bytes > 0,
+                    .pool_bytes = blueprint.pool_bytes,
+                    .most_sequences = options.most_sequences,
+                    .cache_folder = options.cache_folder,
+                    .cache_folder_bytes = options.cache_folder_bytes};
   for (const AdapterFile& adapter : options.adapters) parts.strengths.push_back(adapter.strength);
 
   std::future<std::string> identity;

@@ -25,11 +25,11 @@ struct ModelOptions {
   std::filesystem::path path;
   std::optional<StorageType> quantize;
   std::vector<AdapterFile> adapters;
-  bool hidden = false;  // output the last hidden states in place of logits
+  Readout readout;
 
-  size_t context = 0;  // 0: the model's own, cut to what memory holds
-  CacheTypes cache_types;
-  size_t cache_bytes = 0;  // 0: what the context needs and a bounded cache, within free memory
+  size_t context = 0;                     // 0: the model's own, cut to what memory holds
+  std::optional<CacheTypes> cache_types;  // by default f16, but f32 for a model that looks ahead or has an encoder
+  size_t cache_bytes = 0;                 // 0: what the context needs and a bounded cache, within free memory
   std::filesystem::path cache_folder;
   uint64_t cache_folder_bytes = uint64_t{8} << 30;
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backends/backend.h"
+#include "layers/purpose.h"
 #include "text/tokenizer/tokenizer.h"
 
 namespace lamina {
@@ -16,8 +17,10 @@ struct EngineParts {
   std::unique_ptr<Backend> backend;
   MemoryPlan plan;
   StepLimits limits;
+  size_t step_tokens = SIZE_MAX;  // what a step is filled up to, if the limits leave room for a whole sequence besides
   size_t vocabulary_size = 0;
-  bool gives_logits = true;                    // not hidden states, from which nothing can be generated
+  size_t output_width = 0;
+  Purpose purpose{.gives = Gives::next_tokens};
   std::shared_ptr<const Tokenizer> tokenizer;  // without one, replies have no text and no end token
   std::vector<float> strengths;                // each adapter's default
 

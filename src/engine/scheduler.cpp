@@ -20,7 +20,8 @@ std::optional<DiskCache> open_disk_cache(const EngineParts& parts) {
 Scheduler::Scheduler(EngineParts parts)
     : parts_(std::move(parts)),
       longest_(parts_.longest_sequence()),
-      most_running_(std::min({parts_.most_sequences, parts_.limits.tokens, parts_.limits.outputs})),
+      step_tokens_(std::min(parts_.step_tokens, parts_.limits.tokens)),
+      most_running_(std::min({parts_.most_sequences, step_tokens_, parts_.limits.outputs})),
       memory_(*parts_.backend, parts_.plan, parts_.pool_bytes, parts_.limits.tokens, open_disk_cache(parts_)) {}
 
 Scheduler::~Scheduler() {
@@ -166,11 +167,11 @@ void Scheduler::requeue(Tasks::iterator task) {
   waiting_.insert(running_.extract(task)).position->second->on_queued();
 }
 
-// The shortest first, so that what they leave of their share goes to the others.
+// Those that may run in pieces: the shortest first, so that what they leave of their share goes to the others.
 std::vector<Scheduler::Tasks::iterator> Scheduler::runnable() {
   std::vector<Tasks::iterator> tasks;
   for (auto task = running_.begin(); task != running_.end(); ++task) {
-    if (!task->second->channel().is_full()) tasks.push_back(task);
+    if (!task->second->channel().is_full() && !memory_.runs_whole(task->second->sequence)) tasks.push_back(task);
   }
   std::stable_sort(tasks.begin(), tasks.end(), [&](Tasks::iterator a, Tasks::iterator b) {
     return memory_.longest_run(a->second->sequence) < memory_.longest_run(b->second->sequence);
@@ -184,26 +185,47 @@ void Scheduler::prepare_runs() {
   const std::vector<Tasks::iterator> tasks = runnable();
   const bool has_replies =
       std::any_of(tasks.begin(), tasks.end(), [](auto task) { return task->second->is_replying(); });
-  size_t tokens = parts_.limits.tokens;
-  if (has_replies) tokens = std::min(tokens, tasks.size() + tokens / kPromptShareDivisor);
-  size_t rows = parts_.limits.outputs;
+  StepLimits left{.tokens = step_tokens_, .outputs = parts_.limits.outputs};
+  if (has_replies) left.tokens = std::min(left.tokens, tasks.size() + left.tokens / kPromptShareDivisor);
+  add_whole_runs(left);
 
   // Each gets an even share of what is left, which is at least one token and one row.
-  size_t left = tasks.size();
+  size_t waiting = tasks.size();
+  left.tokens = std::max(left.tokens, waiting);
   for (const Tasks::iterator task : tasks) {
-    Sequence& sequence = task->second->sequence;
+    const Sequence& sequence = task->second->sequence;
     const size_t silent = task->second->first_output() - sequence.position;
-    const size_t count = std::min({memory_.longest_run(sequence), tokens / left, silent + rows / left});
-    const size_t outputs = count - std::min(count, silent);
-    --left;
-    try {
-      runs_.push_back(memory_.prepare(sequence, count, outputs));
-      runners_.push_back(task);
-      tokens -= count;
-      rows -= outputs;
-    } catch (const std::exception& error) {
-      finish_failed(running_, task, error);
-    }
+    add_run(task, std::min({memory_.longest_run(sequence), left.tokens / waiting, silent + left.outputs / waiting}),
+            left);
+    --waiting;
+  }
+}
+
+// The oldest runs even if it is longer than a step, and others fill what it leaves.
+void Scheduler::add_whole_runs(StepLimits& left) {
+  for (auto next = running_.begin(); next != running_.end();) {
+    const auto task = next++;
+    const Sequence& sequence = task->second->sequence;
+    if (!memory_.runs_whole(sequence) || task->second->channel().is_full()) continue;
+    const size_t count = memory_.longest_run(sequence);
+    if (runs_.empty() || count <= left.tokens) add_run(task, count, left);
+  }
+}
+
+void Scheduler::add_run(Tasks::iterator task, size_t count, StepLimits& left) {
+  Sequence& sequence = task->second->sequence;
+  const size_t end = std::min(sequence.position + count, task->second->output_end());
+  const size_t outputs = end - std::min(end, task->second->first_output());
+  try {
+    Run run = memory_.prepare(sequence, count, outputs);
+    run.trailing = sequence.position + count - end;
+    run.second_segment = task->second->second_segment;
+    runs_.push_back(std::move(run));
+    runners_.push_back(task);
+    left.tokens -= std::min(count, left.tokens);
+    left.outputs -= outputs;
+  } catch (const std::exception& error) {
+    finish_failed(running_, task, error);
   }
 }
 

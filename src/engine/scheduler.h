@@ -41,6 +41,8 @@ class Scheduler {
 
   std::vector<Tasks::iterator> runnable();
   void prepare_runs();
+  void add_whole_runs(StepLimits& left);
+  void add_run(Tasks::iterator task, size_t count, StepLimits& left);
   void deliver(Outputs outputs);
 
   void finish(Tasks& from, Tasks::iterator task, Reason reason, std::string error = "");
@@ -49,6 +51,7 @@ class Scheduler {
 
   const EngineParts parts_;
   const size_t longest_;
+  const size_t step_tokens_;
   const size_t most_running_;
   const std::shared_ptr<Doorbell> doorbell_ = std::make_shared<Doorbell>();
   std::atomic<uint64_t> jobs_ = 0;

@@ -10,8 +10,8 @@ namespace lamina {
 
 using NodeId = uint32_t;
 
-// Row counts are the only sizes that a graph leaves open.
-enum class Rows { tokens, outputs };
+// Row counts are the only sizes that a graph leaves open. `source` are the tokens that an encoder reads for a decoder.
+enum class Rows { tokens, outputs, source };
 
 struct Node {
   Op op;
@@ -26,13 +26,19 @@ struct Node {
 
   // Later steps depend on it, so it runs for every token, whether or not an output is wanted.
   bool keeps_state() const { return as<op::Remember>() != nullptr || as<op::Recur>() != nullptr; }
+
+  // A token's result depends on later tokens.
+  bool looks_ahead() const {
+    if (const auto* layer = as<op::Remember>()) return layer->reach.ahead;
+    return as<op::Average>() != nullptr || as<op::Neighbours>() != nullptr;
+  }
 };
 
 // One forward pass. A node's inputs come before it.
 struct Graph {
   std::vector<Node> nodes;
   NodeId hidden = 0;  // the last hidden states
-  NodeId output = 0;  // what a step returns: the logits, unless `hidden` is put here
+  NodeId output = 0;  // what a step returns: the logits, or what is made of `hidden`
 
   NodeId add(Node node);
   const Node& operator[](NodeId id) const { return nodes[id]; }

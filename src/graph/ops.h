@@ -19,7 +19,7 @@ struct Constant {
 
 // () -> a row of `table`.
 struct Lookup {
-  enum class By { token, position };
+  enum class By { token, position, segment };
   Tensor table;
   By by = By::token;
 };
@@ -64,7 +64,8 @@ struct Blend {
 
 // (x)
 struct Activate {
-  enum class Function { silu, gelu, sigmoid, tanh, relu, exp, softplus, sqrt };  // gelu in its tanh form
+  // gelu has the tanh form, exact_gelu the error function. step is 1 above 0, and else 0.
+  enum class Function { silu, gelu, exact_gelu, sigmoid, tanh, relu, step, exp, softplus, sqrt };
   Function function;
 };
 
@@ -157,12 +158,23 @@ struct Remember {
 };
 
 // (queries, a Remember node) -> for each query head, softmax(scores) times the values in reach, where
-// score = soft_cap(scale * query . key) - slope * distance. Consecutive query heads share a key head.
+// score = soft_cap(scale * query . key + bias) - slope * distance. Consecutive query heads share a key head.
 struct Attend {
   float scale;
   float cap = 0;              // 0: none
   std::vector<float> slopes;  // by query head, or none
   std::vector<float> sinks;   // by query head, or none: a score that joins the softmax with a value of zero
+  // By query head, or none: 2r + 1 numbers, for keys from r before the query to r after it. The ends serve those
+  // beyond.
+  std::vector<float> biases;
+};
+
+// (x) -> the mean of the whole sequence's rows.
+struct Average {};
+
+// (x) -> for each column, its values in the `taps` rows that have this one in their middle; 0 past the sequence's ends.
+struct Neighbours {
+  size_t taps;
 };
 
 // (x) -> x. The residual stream after a block, where control vectors attach. Gone before a back end sees the graph.
@@ -182,6 +194,6 @@ using Op =
     std::variant<op::Constant, op::Lookup, op::Linear, op::Add, op::Multiply, op::Blend, op::Activate, op::Normalize,
                  op::Slice, op::Join, op::Angles, op::Rotate, op::Hadamard, op::Remember, op::Attend, op::Recur,
                  op::Repeat, op::Sum, op::BlockEnd, op::Pick, op::GroupedLinear, op::Divide, op::Clamp, op::Softmax,
-                 op::Choose, op::KeepGroups, op::Take, op::Mix, op::Temperature>;
+                 op::Choose, op::KeepGroups, op::Take, op::Mix, op::Temperature, op::Average, op::Neighbours>;
 
 }  // namespace lamina

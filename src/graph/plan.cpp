@@ -22,21 +22,43 @@ size_t head_bytes(StorageType type, size_t head_size) {
 }
 
 size_t group_of(MemoryPlan& plan, Reach reach) {
+  if (reach.ahead) reach = Reach::both_ways();
+  if (reach == Reach::source()) reach = Reach::all();
   const auto found = std::ranges::find(plan.groups, reach, &PageGroup::reach);
   if (found != plan.groups.end()) return found - plan.groups.begin();
   plan.groups.push_back({reach});
   return plan.groups.size() - 1;
 }
 
-RowPlace place_rows(MemoryPlan& plan, const op::Remember& layer) {
+// Whether each reader of a layer that looks ahead comes before the next such layer, and feeds it.
+bool take_turns(const Graph& graph) {
+  std::vector<NodeId> latest_read(graph.size());  // for each node, the last of those readers that it depends on
+  NodeId writer = 0;
+  NodeId reader = 0;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    for (const NodeId input : node.inputs) {
+      latest_read[id] = std::max(latest_read[id], latest_read[input]);
+      if (graph[input].as<op::Remember>() == nullptr || !graph[input].looks_ahead()) continue;
+      if (input != writer || reader > writer) return false;
+      latest_read[id] = reader = id;
+    }
+    if (node.as<op::Remember>() == nullptr || !node.looks_ahead()) continue;
+    if (reader < writer || latest_read[id] != reader) return false;
+    writer = id;
+  }
+  return true;
+}
+
+RowPlace place_rows(MemoryPlan& plan, const op::Remember& layer, bool reuses_place) {
   if (layer.latent && plan.types.keys != plan.types.values) {
     fail("this model's values are a part of its keys, so the cache needs one type for both; set it with --kv-type");
   }
   const size_t number = group_of(plan, layer.reach);
   PageGroup& group = plan.groups[number];
-  const RowPlace place{number, group.page_bytes, head_bytes(plan.types.keys, layer.key_size),
+  const RowPlace place{number, reuses_place ? 0 : group.page_bytes, head_bytes(plan.types.keys, layer.key_size),
                        layer.latent ? 0 : head_bytes(plan.types.values, layer.value_size)};
-  group.page_bytes = place.keys_of(layer.heads);
+  group.page_bytes = std::max(group.page_bytes, place.keys_of(layer.heads));
   ++group.layers;
   return place;
 }
@@ -51,8 +73,13 @@ MemoryPlan plan_memory(const Graph& graph, CacheTypes types) {
   require_cache_type(types.keys);
   require_cache_type(types.values);
   MemoryPlan plan{types};
+  const bool in_turns = take_turns(graph);
   for (NodeId id = 0; id < graph.size(); ++id) {
-    if (const auto* layer = graph[id].as<op::Remember>()) plan.rows.emplace(id, place_rows(plan, *layer));
+    plan.has_source |= graph[id].rows == Rows::source;
+    plan.looks_ahead |= graph[id].rows != Rows::source && graph[id].looks_ahead();
+    if (const auto* layer = graph[id].as<op::Remember>()) {
+      plan.rows.emplace(id, place_rows(plan, *layer, in_turns && layer->reach.ahead));
+    }
     if (const auto* recur = graph[id].as<op::Recur>()) {
       plan.states.emplace(id, plan.state_bytes);
       plan.state_bytes += round_up(recur->state_floats(), kVectorLanes) * sizeof(float);

@@ -16,7 +16,8 @@ struct CacheTypes {
   StorageType values = StorageType::f16;
 };
 
-// All layers of one reach. One page holds their keys and values for kPageTokens positions.
+// All layers of one reach. One page holds their keys and values for kPageTokens positions. Layers that look ahead form
+// one group, and each takes the place of the one before, whose rows are no longer needed.
 struct PageGroup {
   Reach reach;
   size_t layers = 0;
@@ -39,7 +40,9 @@ struct RowPlace {
 struct MemoryPlan {
   CacheTypes types;
   std::vector<PageGroup> groups;
-  size_t state_bytes = 0;  // all recurrent states of one sequence
+  size_t state_bytes = 0;    // all recurrent states of one sequence
+  bool looks_ahead = false;  // a sequence runs whole, in one step, and nothing of it is kept
+  bool has_source = false;   // see Run::source
 
   std::map<NodeId, RowPlace> rows;  // by Remember node
   std::map<NodeId, size_t> states;  // by Recur node: its offset in the state, a multiple of 64

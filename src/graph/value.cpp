@@ -50,9 +50,11 @@ Value operator*(Value left, float right) { return right == 1 ? left : left * fil
 
 Value silu(Value x) { return x.map(op::Activate{Function::silu}); }
 Value gelu(Value x) { return x.map(op::Activate{Function::gelu}); }
+Value exact_gelu(Value x) { return x.map(op::Activate{Function::exact_gelu}); }
 Value sigmoid(Value x) { return x.map(op::Activate{Function::sigmoid}); }
 Value tanh(Value x) { return x.map(op::Activate{Function::tanh}); }
 Value relu(Value x) { return x.map(op::Activate{Function::relu}); }
+Value step(Value x) { return x.map(op::Activate{Function::step}); }
 Value exp(Value x) { return x.map(op::Activate{Function::exp}); }
 Value softplus(Value x) { return x.map(op::Activate{Function::softplus}); }
 Value sqrt(Value x) { return x.map(op::Activate{Function::sqrt}); }
@@ -79,6 +81,13 @@ Value sum_heads(Value x) { return x.apply(op::Sum{x.head_size()}, x.heads()); }
 
 Value mean(Value x) {
   return repeat(sum_heads(x) * (1 / static_cast<float>(x.head_size())), x.head_size()).split(x.heads());
+}
+
+Value average(Value x) { return x.map(op::Average{}); }
+
+Value neighbours(Value x, size_t taps) {
+  if (taps % 2 == 0) fail("a convolution with {} taps has no middle", taps);
+  return taps == 1 ? x : x.apply(op::Neighbours{taps}, x.width() * taps);
 }
 
 Value grouped_linear(Value x, op::GroupedLinear grouped, size_t size, std::optional<Value> ids) {

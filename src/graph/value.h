@@ -45,9 +45,11 @@ Value operator*(Value left, float right);
 
 Value silu(Value x);
 Value gelu(Value x);
+Value exact_gelu(Value x);
 Value sigmoid(Value x);
 Value tanh(Value x);
 Value relu(Value x);
+Value step(Value x);
 Value exp(Value x);
 Value softplus(Value x);
 Value sqrt(Value x);
@@ -63,6 +65,10 @@ Value repeat(Value x, size_t times, size_t group = 1);
 Value sum_heads(Value x);
 // Each head's mean, in all of its columns.
 Value mean(Value x);
+
+// See op::Average and op::Neighbours. A graph with either takes its sequences whole.
+Value average(Value x);
+Value neighbours(Value x, size_t taps);
 
 // See op::GroupedLinear. The result has a head of `size` for each id; without ids, for each matrix in turn.
 Value grouped_linear(Value x, op::GroupedLinear grouped, size_t size, std::optional<Value> ids = {});

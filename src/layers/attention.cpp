@@ -20,7 +20,8 @@ std::vector<float> alibi(size_t heads) {
 
 Remembered remember(Value keys, Value values, Reach reach) {
   if (keys.heads() != values.heads()) fail("{} key heads do not match {} value heads", keys.heads(), values.heads());
-  if (reach.kind != Reach::Kind::all && reach.size == 0) fail("attention cannot have a window or chunk of 0 tokens");
+  const bool is_limited = reach.kind == Reach::Kind::window || reach.kind == Reach::Kind::chunk;
+  if (is_limited && reach.size == 0) fail("attention cannot have a window or chunk of 0 tokens");
   return {keys.apply(op::Remember{keys.heads(), keys.head_size(), values.head_size(), reach}, 0, {values})};
 }
 
@@ -38,8 +39,8 @@ Value attend(Value queries, Remembered memory, const Attention& how) {
          layer.key_size);
   }
   const float scale = how.scale.value_or(1 / std::sqrt(static_cast<float>(layer.key_size)));
-  return queries.apply(op::Attend{scale, how.cap, how.slopes, how.sinks}, queries.heads() * layer.value_size,
-                       {memory.rows});
+  return queries.apply(op::Attend{scale, how.cap, how.slopes, how.sinks, how.biases},
+                       queries.heads() * layer.value_size, {memory.rows});
 }
 
 }  // namespace lamina

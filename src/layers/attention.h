@@ -13,6 +13,7 @@ struct Attention {
   float cap = 0;
   std::vector<float> slopes;
   std::vector<float> sinks;
+  std::vector<float> biases;
 };
 
 // The slopes of Press et al., "Train Short, Test Long" (2021).

@@ -25,6 +25,16 @@ Heads Block::qkv(Value x) const {
   return {parts[0].split(heads()), parts[1].split(key_heads()), parts[2].split(key_heads())};
 }
 
+Activation Block::activation(Activation fallback) const {
+  const std::string name = text("hidden_activation", "");
+  if (name.empty()) return fallback;
+  if (name == "gelu") return exact_gelu;
+  if (name == "gelu_new" || name == "gelu_pytorch_tanh") return gelu;
+  if (name == "silu" || name == "swish") return silu;
+  if (name == "relu") return relu;
+  refuse("hidden_activation", "only gelu, gelu_new, gelu_pytorch_tanh, silu, swish and relu are known");
+}
+
 Value Block::gated(Value x, Value (*activation)(Value)) const {
   const size_t inner = feed_forward_width();
   const std::vector<Value> parts = has("ffn_gate")

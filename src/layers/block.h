@@ -4,6 +4,8 @@
 
 namespace lamina {
 
+using Activation = Value (*)(Value);
+
 struct Heads {
   Value queries, keys, values;
 };
@@ -17,7 +19,8 @@ struct SlidingPattern {
 // One of a model's repeated blocks, whose tensors are named "blk.N.".
 class Block : public Scope {
  public:
-  Block(Tracing& tracing, size_t index) : Scope(tracing, "blk." + std::to_string(index) + ".", index), index_(index) {}
+  Block(Tracing& tracing, size_t index, const std::string& prefix = "blk.")
+      : Scope(tracing, prefix + std::to_string(index) + ".", index), index_(index) {}
 
   size_t index() const { return index_; }
   bool is_local(SlidingPattern pattern) const;
@@ -35,6 +38,9 @@ class Block : public Scope {
   Value swiglu(Value x) const { return gated(x, silu); }
   // down(activation(up x))
   Value feed_forward(Value x, Value (*activation)(Value)) const;
+
+  // The one that the file's hidden_activation names.
+  Activation activation(Activation fallback) const;
 
   // Marks the block's result, where control vectors attach: to each head, if it has several streams.
   Value finish(Value x) const { return x.map(op::BlockEnd{index_, x.heads()}); }

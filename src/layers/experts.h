@@ -10,8 +10,6 @@
 // Between the router and `mix`, a row has a slot for each chosen expert. The slots are the value's heads.
 namespace lamina {
 
-using Activation = Value (*)(Value);
-
 // The experts that each token goes to, best first.
 struct Route {
   Value ids;

@@ -1,5 +1,7 @@
 #include "layers/model.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace lamina {
@@ -18,11 +20,31 @@ Value Model::learned_positions() const {
   return {graph(), graph().add({op::Lookup{table, op::Lookup::By::position}, {}, width()})};
 }
 
-std::vector<Block> Model::blocks() const {
+Value Model::add_segments(Value x) const {
+  if (!has("token_types")) return x;
+  const Tensor& table = tensor("token_types", {width(), shape_of("token_types").size() == 1 ? 1 : kAny});
+  if (table.rows() == 1) return x + vector("token_types", width());
+  return x + Value(graph(), graph().add({op::Lookup{table, op::Lookup::By::segment}, {}, width()}));
+}
+
+std::vector<Block> Model::blocks(const std::string& prefix, std::string_view count_key) const {
   constexpr size_t kMostBlocks = 4096;
-  const size_t total = count("block_count");
-  if (total == 0 || total > kMostBlocks)
-    refuse("block_count", fmt::format("{} is outside 1 to {}", total, kMostBlocks));
+  const size_t total = count(count_key);
+  if (total == 0 || total > kMostBlocks) refuse(count_key, fmt::format("{} is outside 1 to {}", total, kMostBlocks));
+  const std::string past_last = fmt::format("{}{}.", prefix, total);
+  const auto& tensors = tracing().checkpoint.tensors;
+  if (const auto next = tensors.lower_bound(past_last); next != tensors.end() && next->first.starts_with(past_last)) {
+    refuse(count_key, fmt::format("it leaves out the block of tensor {}", quote(next->first)));
+  }
+  std::vector<Block> blocks;
+  blocks.reserve(total);
+  for (size_t index = 0; index < total; ++index) blocks.emplace_back(tracing(), index, prefix);
+  return blocks;
+}
+
+std::vector<Block> Model::blocks() const {
+  std::vector<Block> all = blocks("blk.", "block_count");
+  const size_t total = all.size();
   const size_t drafting = count("nextn_predict_layers", 0);
   if (drafting != 0 && drafting >= total) refuse("nextn_predict_layers", "it leaves no block for the model itself");
   for (size_t index = total - drafting; index < total; ++index) {
@@ -31,10 +53,8 @@ std::vector<Block> Model::blocks() const {
       if (name.starts_with(prefix)) skip(name);
     }
   }
-  std::vector<Block> blocks;
-  blocks.reserve(total);
-  for (size_t index = 0; index < total - drafting; ++index) blocks.emplace_back(tracing(), index);
-  return blocks;
+  all.erase(all.end() - drafting, all.end());
+  return all;
 }
 
 Value Model::temperature(op::Temperature defaults) const {
@@ -50,7 +70,33 @@ Value Model::logits(Value hidden) const {
                                      : hidden.apply(op::Linear{embedding(), "output.weight"}, vocabulary);
   graph().hidden = hidden.id();
   output(result);
+  purpose().gives = Gives::next_tokens;
   return result;
 }
+
+void Model::spectra(Value frames) const {
+  embeddings(frames);
+  purpose().gives = Gives::spectra;
+}
+
+void Model::fills_masks(MaskedLogits logits) const {
+  look_both_ways();
+  purpose().gives = Gives::masked_tokens;
+  purpose().shifts_logits = tracing().checkpoint.metadata.flag("diffusion.shift_logits").value_or(logits.shifted);
+}
+
+void Model::look_both_ways() const {
+  for (Node& node : graph().nodes) {
+    auto* layer = std::get_if<op::Remember>(&node.op);
+    if (layer != nullptr && layer->reach == Reach::all()) {
+      layer->reach = Reach::both_ways();
+    } else if (node.keeps_state()) {
+      refuse("attention.causal", "only attention over all tokens can look both ways, and this model has other layers");
+    }
+  }
+  purpose().gives = Gives::embeddings;
+}
+
+bool Model::looks_ahead() const { return std::ranges::any_of(graph().nodes, &Node::looks_ahead); }
 
 }  // namespace lamina

@@ -4,6 +4,7 @@
 
 #include "formats/checkpoint.h"
 #include "graph/value.h"
+#include "layers/purpose.h"
 #include "layers/settings.h"
 
 namespace lamina {
@@ -15,6 +16,7 @@ struct Tracing {
   size_t context;
   Graph graph;
   std::set<std::string> bound;  // names of the tensors in use
+  Purpose purpose;
 };
 
 // The settings and weights of one block, or of the model as a whole. A weight is bound where it is used, and its shape

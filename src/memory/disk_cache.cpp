@@ -38,7 +38,8 @@ std::vector<Part> parts_between(const MemoryPlan& plan, size_t from, size_t posi
 class Names {
  public:
   Names(const Digest& identity, const Sequence& sequence, size_t limit) : tokens_(sequence.tokens) {
-    at_page_.push_back(identity.then(std::as_bytes(std::span(sequence.salt.strengths))));
+    at_page_.push_back(identity.then(std::as_bytes(std::span(sequence.salt.strengths)))
+                           .then(std::as_bytes(std::span(sequence.salt.source))));
     for (size_t end = kPageTokens; end <= limit; end += kPageTokens) at_page_.push_back(digest_to(end));
   }
 

@@ -26,6 +26,10 @@ size_t snapshot_bytes(const MemoryPlan& plan, size_t previous, size_t position) 
 size_t sequence_bytes(const MemoryPlan& plan, size_t length, size_t run) {
   size_t bytes = slab_cost(plan.state_bytes);
   for (const PageGroup& group : plan.groups) {
+    if (plan.looks_ahead || group.reach.ahead) {
+      bytes += page_count(length) * slab_cost(group.page_bytes);
+      continue;
+    }
     // Each gets one page more: the tree keeps the original of a partly filled page, and a reach starts within a page.
     const size_t pages =
         keeps_all(group) ? page_count(length) + 1

@@ -9,11 +9,11 @@ namespace lamina {
 constexpr size_t slab_cost(size_t bytes) { return round_up(bytes, kSlabGranule); }
 constexpr size_t page_count(size_t tokens) { return divide_up(tokens, kPageTokens); }
 
-inline bool keeps_all(const PageGroup& group) { return group.reach.kind == Reach::Kind::all; }
+inline bool keeps_all(const PageGroup& group) { return group.reach == Reach::all(); }
 
 // The first page that the token at `position` reads.
 inline size_t first_page(const PageGroup& group, size_t position) {
-  return group.reach.first_seen(position) / kPageTokens;
+  return group.reach.ahead ? page_count(position) : group.reach.first_seen(position) / kPageTokens;
 }
 
 // Whether a sequence discards anything as it grows, so that it can only be resumed where a snapshot was taken.

@@ -59,7 +59,7 @@ Memory::Memory(Backend& backend, const MemoryPlan& plan, size_t budget, size_t s
       disk_(std::move(disk)) {}
 
 bool Memory::uses_cache(const Sequence& sequence) const {
-  return sequence.cached && (!plan_.groups.empty() || plan_.state_bytes > 0);
+  return sequence.cached && !plan_.looks_ahead && (!plan_.groups.empty() || plan_.state_bytes > 0);
 }
 
 bool Memory::uses_disk(const Sequence& sequence) const {
@@ -77,7 +77,7 @@ bool Memory::open(Sequence& sequence, std::span<const size_t> boundaries) {
       return false;
     }
     const size_t stored = uses_disk(sequence) ? disk_->furthest(sequence, disk_limit) : 0;
-    if (stored > sequence.position) {
+    if (stored > sequence.position && stored >= sequence.salt.source.size()) {
       if (!disk_->load(sequence, stored, pool_)) {
         discard(sequence);
         disk_limit = stored - 1;
@@ -98,6 +98,7 @@ void Memory::place_marks(Sequence& sequence, std::span<const size_t> boundaries,
   sequence.marks = {sequence.position};
   for (const size_t position : wanted) {
     if (position <= sequence.position || position >= sequence.tokens.size()) continue;
+    if (position < sequence.salt.source.size()) continue;
     mark(sequence, position, std::clamp((sequence.tokens.size() - position) / 32, least_gap, kWidestGap));
   }
   if (!uses_disk(sequence)) return;
@@ -127,7 +128,12 @@ bool Memory::is_overcommitted() const {
   return bytes - tree_.shared_pages() * lasting_page_bytes(plan_) > pool_.budget();
 }
 
+bool Memory::runs_whole(const Sequence& sequence) const {
+  return plan_.looks_ahead || sequence.position < sequence.salt.source.size();
+}
+
 size_t Memory::longest_run(const Sequence& sequence) const {
+  if (runs_whole(sequence)) return plan_.looks_ahead ? sequence.pending() : sequence.salt.source.size();
   const auto next = sequence.marks.upper_bound(sequence.position);
   return plan_.state_bytes > 0 && next != sequence.marks.end() ? *next - sequence.position : sequence.pending();
 }

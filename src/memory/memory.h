@@ -31,6 +31,8 @@ class Memory {
 
   // How many tokens the sequence may run next: a recurrent state can be kept only at the end of a run.
   size_t longest_run(const Sequence& sequence) const;
+  // Whether it must run just that many.
+  bool runs_whole(const Sequence& sequence) const;
   Run prepare(Sequence& sequence, size_t count, size_t outputs);
   void advance(Sequence& sequence, size_t count);
 

@@ -31,10 +31,12 @@ Run Sequence::prepare(const MemoryPlan& plan, Pool& pool, size_t count, size_t o
   Run run{.tokens = std::span(tokens).subspan(position, count),
           .position = position,
           .outputs = outputs,
+          .source = salt.source.size(),
           .strengths = salt.strengths};
   pages.resize(plan.groups.size());
   for (size_t group = 0; group < pages.size(); ++group) {
-    for (size_t number = position / kPageTokens; number < page_count(position + count); ++number) {
+    const bool is_written = position == 0 || !plan.groups[group].reach.ahead;
+    for (size_t number = position / kPageTokens; is_written && number < page_count(position + count); ++number) {
       pages[group].make_writable(number, pool, plan.groups[group].page_bytes);
     }
     run.pages.push_back(pages[group].pointers());

@@ -12,6 +12,7 @@ namespace lamina {
 struct Salt {
   std::vector<float> strengths;  // by adapter; finite
   uint64_t owner = 0;            // other than 0: shared only within one job, and never written to disk
+  std::vector<Token> source;     // the opening that an encoder reads: each of its rows depends on all of it
 
   auto operator<=>(const Salt&) const = default;
 };

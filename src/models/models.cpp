@@ -4,41 +4,38 @@
 #include <array>
 
 #include "base/error.h"
-#include "layers/model.h"
+#include "layers/readout.h"
 
 namespace lamina {
 
 // The build lists every `void name(Model& m)` in this folder.
 namespace models {
-#define LAMINA_ARCHITECTURE(name) void name(Model& m);
+#define LAMINA_ARCHITECTURE(name, ...) void name(Model& m);
 #include "architectures.inc"
 #undef LAMINA_ARCHITECTURE
 }  // namespace models
 
 namespace {
 
-struct Architecture {
-  std::string_view name;
+struct Definition : Architecture {
   void (*define)(Model&);
 };
 
 constexpr std::array kArchitectures{
-#define LAMINA_ARCHITECTURE(name) Architecture{#name, models::name},
+#define LAMINA_ARCHITECTURE(name, ...) Definition{{#name, __VA_ARGS__}, models::name},
 #include "architectures.inc"
 #undef LAMINA_ARCHITECTURE
 };
 
 // Files spell some names with '-' or '.', where a function's name has '_'.
-const Architecture& architecture_named(const std::string& name) {
+const Definition& architecture_named(const std::string& name) {
   const auto same = [](char spelled, char own) {
     return spelled == own || (own == '_' && (spelled == '-' || spelled == '.'));
   };
-  std::string known;
-  for (const Architecture& architecture : kArchitectures) {
+  for (const Definition& architecture : kArchitectures) {
     if (std::ranges::equal(name, architecture.name, same)) return architecture;
-    known += fmt::format("{}{}", known.empty() ? "" : ", ", architecture.name);
   }
-  fail("the architecture {} is not supported; these are: {}", quote(name), known);
+  fail("the architecture {} is not supported; `lamina models` lists those that are", quote(name));
 }
 
 std::string architecture_of(const Metadata& metadata) {
@@ -58,39 +55,44 @@ size_t rows_of_embedding(const Graph& graph) {
   return rows;
 }
 
-TracedModel run_definition(const Checkpoint& checkpoint, size_t context) {
+// The key can turn a decoder into an encoder, but not the other way.
+void honour_causal(const Model& model) {
+  const bool looks_ahead = model.looks_ahead();
+  if (model.purpose().first_token || model.flag("attention.causal", !looks_ahead) != looks_ahead) return;
+  if (looks_ahead) model.refuse("attention.causal", "this architecture always looks both ways");
+  model.look_both_ways();
+}
+
+TracedModel run_definition(const Checkpoint& checkpoint, size_t context, Readout readout) {
   Tracing tracing{checkpoint, architecture_of(checkpoint.metadata), context};
-  const Architecture& architecture = architecture_named(tracing.architecture);
+  const Definition& architecture = architecture_named(tracing.architecture);
   Model model(tracing);
-  if (!model.flag("attention.causal", true)) model.refuse("attention.causal", "attention both ways is not supported");
-  const size_t trained_context = model.count("context_length");
+  size_t trained_context = model.count("context_length");
   if (trained_context == 0) model.refuse("context_length", "a model needs room for at least one token");
   if (context == 0) tracing.context = trained_context;
   architecture.define(model);
+  honour_causal(model);
+  read_out(model, readout);
+  if (tracing.purpose.first_token) {  // the source and the reply share a sequence, and each may have the stated length
+    trained_context *= 2;
+    if (context == 0) tracing.context = trained_context;
+  }
 
   TracedModel traced{std::move(tracing.graph), tracing.architecture, 0, tracing.context, trained_context};
+  traced.purpose = tracing.purpose;
   traced.vocabulary_size = rows_of_embedding(traced.graph);
   for (const auto& [name, tensor] : checkpoint.tensors) {
     if (!tracing.bound.contains(name)) traced.unused_tensors.push_back(name);
-  }
-  const std::string next_block = fmt::format("blk.{}.", model.count("block_count"));
-  if (const auto next = checkpoint.tensors.lower_bound(next_block);
-      next != checkpoint.tensors.end() && next->first.starts_with(next_block)) {
-    model.refuse("block_count", fmt::format("it leaves out the block of tensor {}", quote(next->first)));
   }
   return traced;
 }
 
 }  // namespace
 
-TracedModel trace(const Checkpoint& checkpoint, size_t context) {
-  return within(checkpoint.path.string(), [&] { return run_definition(checkpoint, context); });
+TracedModel trace(const Checkpoint& checkpoint, size_t context, Readout readout) {
+  return within(checkpoint.path.string(), [&] { return run_definition(checkpoint, context, readout); });
 }
 
-std::vector<std::string_view> architectures() {
-  std::vector<std::string_view> names(kArchitectures.size());
-  std::ranges::transform(kArchitectures, names.begin(), &Architecture::name);
-  return names;
-}
+std::vector<Architecture> architectures() { return {kArchitectures.begin(), kArchitectures.end()}; }
 
 }  // namespace lamina

@@ -5,6 +5,7 @@
 
 #include "formats/checkpoint.h"
 #include "graph/graph.h"
+#include "layers/purpose.h"
 
 namespace lamina {
 
@@ -15,11 +16,19 @@ struct TracedModel {
   size_t context = 0;          // the longest sequence that the graph is made for
   size_t trained_context = 0;  // the model's own
   std::vector<std::string> unused_tensors;
+  Purpose purpose;
 };
 
 // Runs the function of the checkpoint's architecture. A `context` of 0 means the model's own. Errors name the file.
-TracedModel trace(const Checkpoint& checkpoint, size_t context = 0);
+TracedModel trace(const Checkpoint& checkpoint, size_t context = 0, Readout readout = {});
 
-std::vector<std::string_view> architectures();
+struct Architecture {
+  std::string_view name;      // as files spell it, except that '_' may stand for '-' or '.'
+  std::string_view kind;      // its folder
+  std::string_view families;  // the comment above its function
+  bool is_text_only;          // its function says so
+};
+
+std::vector<Architecture> architectures();
 
 }  // namespace lamina

@@ -210,7 +210,7 @@ TEST_F(Loading, IdentityFollowsWhatChangesTheNumbersAndNothingElse) {
   EXPECT_EQ(identity({.path = scratch.write("copy.gguf", bytes), .context = 64, .step_tokens = 7}), plain);
   bytes[bytes.size() / 2] ^= 1;
   EXPECT_NE(identity({.path = scratch.write("copy.gguf", bytes)}), plain);
-  EXPECT_NE(identity({.path = path_, .cache_types = {.values = StorageType::bf16}}), plain);
+  EXPECT_NE(identity({.path = path_, .cache_types = CacheTypes{.values = StorageType::bf16}}), plain);
   EXPECT_NE(identity({.path = path_, .quantize = StorageType::q8_0}), plain);
 }
 

@@ -81,7 +81,7 @@ class Buffers::Planner {
   }
 
  private:
-  size_t most_rows(const Node& node) const { return node.rows == Rows::tokens ? limits_.tokens : limits_.outputs; }
+  size_t most_rows(const Node& node) const { return limits_.rows(node.rows); }
 
   void place_values(const std::vector<NodeId>& bundle, Phase::Kind kind, size_t phase) {
     size_t local = 0;

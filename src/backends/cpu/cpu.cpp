@@ -51,7 +51,8 @@ class CpuBackend final : public Backend {
   Outputs run(std::span<const Run> runs) override {
     step_.assign(runs);
     const size_t outputs = step_.rows(Rows::outputs).size();
-    if (step_.rows(Rows::tokens).size() > limits_.tokens || outputs > limits_.outputs) {
+    if (step_.rows(Rows::tokens).size() + step_.rows(Rows::source).size() > limits_.tokens ||
+        outputs > limits_.outputs) {
       throw std::logic_error("a step is larger than the limits that the back end was made for");
     }
     const Workshop workshop{step_, pool_, common_scratch_.data(), thread_scratch_.data(),

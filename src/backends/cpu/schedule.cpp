@@ -20,7 +20,7 @@ bool is_elementwise(const Node& node) {
 Phase::Kind kind_of(const Node& node) {
   if (is_any_of<op::Linear>(node)) return Phase::Kind::products;
   if (is_any_of<op::GroupedLinear>(node)) return Phase::Kind::grouped;
-  return is_any_of<op::Attend, op::Recur>(node) ? Phase::Kind::whole : Phase::Kind::rows;
+  return is_any_of<op::Attend, op::Recur, op::Average, op::Neighbours>(node) ? Phase::Kind::whole : Phase::Kind::rows;
 }
 
 // Each node runs as early as its inputs allow, which gathers as much as possible in each phase.
@@ -39,8 +39,7 @@ class Scheduler {
 
   std::vector<Phase> run() {
     while (!ready_.empty()) {
-      add_rows_and_products(Rows::tokens);
-      add_rows_and_products(Rows::outputs);
+      for (const Rows rows : {Rows::source, Rows::tokens, Rows::outputs}) add_rows_and_products(rows);
       add_grouped_products();
       for (const NodeId id : take([](const Node& node) { return kind_of(node) == Phase::Kind::whole; })) {
         phases_.push_back({Phase::Kind::whole, graph_[id].rows, {{id}}});

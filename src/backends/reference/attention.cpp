@@ -58,23 +58,27 @@ Row define(const op::Attend& attend, const Site& site) {
   const NodeId memory = site.node().inputs[1];
   const op::Remember& layer = *site.graph[memory].as<op::Remember>();
   const size_t heads = site.node().width / layer.value_size;
-  const size_t first = layer.reach.first_seen(site.facts.position);
+  const auto [first, end] = site.facts.seen(layer.reach);
   Row result(site.node().width);
   for (size_t head = 0; head < heads; ++head) {
     const auto [keys, values] = shelves(site, memory, head / (heads / layer.heads));
     Row scores;
-    for (size_t seen = first; seen <= site.facts.position; ++seen) {
+    for (size_t seen = first; seen < end; ++seen) {
       const Row key = keys.read(seen);
       double score = attend.scale * std::inner_product(key.begin(), key.end(), &site.input(0)[head * key.size()], 0.0);
+      const auto offset = static_cast<ptrdiff_t>(seen - site.facts.position);
+      if (const auto count = static_cast<ptrdiff_t>(attend.biases.size() / heads); count > 0) {
+        score += attend.biases[head * count + std::clamp<ptrdiff_t>(count / 2 + offset, 0, count - 1)];
+      }
       if (attend.cap != 0) score = attend.cap * std::tanh(score / attend.cap);
-      scores.push_back(score - (attend.slopes.empty() ? 0.0 : attend.slopes[head]) * (site.facts.position - seen));
+      scores.push_back(score - (attend.slopes.empty() ? 0.0 : attend.slopes[head]) * std::abs(offset));
     }
     if (!attend.sinks.empty()) scores.push_back(attend.sinks[head]);
 
     const double largest = std::ranges::max(scores);
     double total = 0;
     for (const double score : scores) total += std::exp(score - largest);
-    for (size_t seen = first; seen <= site.facts.position; ++seen) {
+    for (size_t seen = first; seen < end; ++seen) {
       const Row value = values.read(seen);
       const double weight = std::exp(scores[seen - first] - largest) / total;
       for (size_t i = 0; i < layer.value_size; ++i) result[head * layer.value_size + i] += weight * value[i];

@@ -31,9 +31,11 @@ double activation(op::Activate::Function function, double x) {
   switch (function) {
     case Function::silu: return x / (1 + std::exp(-x));
     case Function::gelu: return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+    case Function::exact_gelu: return x / 2 * (1 + std::erf(x / std::numbers::sqrt2));
     case Function::sigmoid: return 1 / (1 + std::exp(-x));
     case Function::tanh: return std::tanh(x);
     case Function::relu: return std::max(x, 0.0);
+    case Function::step: return x > 0 ? 1 : 0;
     case Function::exp: return std::exp(x);
     case Function::softplus: return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
     case Function::sqrt: return std::sqrt(x);
@@ -43,9 +45,7 @@ double activation(op::Activate::Function function, double x) {
 
 Row define(const op::Constant& constant, const Site&) { return {constant.values->begin(), constant.values->end()}; }
 
-Row define(const op::Lookup& lookup, const Site& site) {
-  return row_of(lookup.table, lookup.by == op::Lookup::By::token ? site.facts.token : site.facts.position);
-}
+Row define(const op::Lookup& lookup, const Site& site) { return row_of(lookup.table, site.facts.index(lookup.by)); }
 
 Row define(const op::Linear& linear, const Site& site) {
   const Row& x = site.input(0);
@@ -170,6 +170,28 @@ Row define(const op::Hadamard& hadamard, const Site& site) {
   });
 }
 
+// The input's rows for a sequence that runs whole.
+std::span<const Row> sequence_of(const Site& site) {
+  return std::span(site.values[site.node().inputs[0]])
+      .subspan(site.row - site.facts.position, site.facts.run->tokens.size());
+}
+
+Row define(const op::Average&, const Site& site) {
+  const std::span<const Row> rows = sequence_of(site);
+  return columns(site, [&](size_t i) {
+    return std::accumulate(rows.begin(), rows.end(), 0.0, [i](double sum, const Row& row) { return sum + row[i]; }) /
+           rows.size();
+  });
+}
+
+Row define(const op::Neighbours& neighbours, const Site& site) {
+  const std::span<const Row> rows = sequence_of(site);
+  return columns(site, [&](size_t i) {
+    const size_t position = site.facts.position + i % neighbours.taps - neighbours.taps / 2;  // wraps below 0
+    return position < rows.size() ? rows[position][i / neighbours.taps] : 0;
+  });
+}
+
 Row define(const op::BlockEnd&, const Site& site) { return site.input(0); }
 
 Row define(const op::Pick&, const Site& site) { return site.input(0); }
@@ -179,7 +201,7 @@ Row define(const op::Pick&, const Site& site) { return site.input(0); }
 const Row& Site::input(size_t number) const {
   const NodeId source = node().inputs[number];
   const bool is_constant = graph[source].as<op::Constant>() != nullptr;
-  return values[source][is_constant ? 0 : graph[source].rows == Rows::tokens ? facts.token_row : row];
+  return values[source][is_constant ? 0 : graph[source].rows == Rows::outputs ? row : facts.token_row];
 }
 
 Row evaluate(const Site& site) {

@@ -42,9 +42,9 @@ std::string table_row(const Speed& speed) {
 nlohmann::ordered_json speed_record(const Speed& speed, const ModelOptions& options, const EngineParts& parts) {
   return {{"model_filename", options.path.string()},
           {"device", parts.backend->describe()},
-          {"type_k", traits_of(options.cache_types.keys).name},
-          {"type_v", traits_of(options.cache_types.values).name},
-          {"n_ubatch", parts.limits.tokens},
+          {"type_k", traits_of(parts.plan.types.keys).name},
+          {"type_v", traits_of(parts.plan.types.values).name},
+          {"n_ubatch", parts.step_tokens},
           {"n_prompt", speed.work.prompt},
           {"n_gen", speed.work.generate},
           {"n_depth", speed.work.depth},

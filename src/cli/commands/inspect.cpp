@@ -66,6 +66,8 @@ void print_plan(const Blueprint& blueprint) {
     print(fmt::format("  {:20} {}\n", label, text));
   };
   const MemoryPlan& plan = blueprint.plan;
+  if (blueprint.model.purpose.leaves_out_images)
+    print("\nThis family also reads images or sound. Lamina runs it on text alone.\n");
   print("\nMemory plan\n");
   line("context",
        fmt::format("{} tokens; the model's own is {}", blueprint.model.context, blueprint.model.trained_context));

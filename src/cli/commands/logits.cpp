@@ -38,12 +38,13 @@ class LogitsCommand : public Command {
 
   ExitStatus run() override {
     ModelOptions options = model_.options();
-    options.hidden = hidden_;
+    if (hidden_) options.readout = {Readout::Kind::embeddings, Pooling::none};
     if (chunk_ > 0) options.step_tokens = chunk_;
     require_safe_output(output_, options);
 
     Engine engine(load(make_blueprint(options)));
     const size_t count = std::min(job_.last, job_.tokens.size());
+    if (engine.info().purpose.first_token) job_.source = job_.tokens;
     RowStream rows(engine, job_);
     std::optional<Writer> file;  // opened once there is something to put in place of its content
     for (size_t i = 0; i < count; ++i) {

@@ -28,6 +28,10 @@ class Reply final : public Task {
                      .owner = job_->reuse ? 0 : admission.job_number};
     sequence.cached = job_->reuse || job_->choices > 1;
     counts().prompt_tokens = sequence.tokens.size();
+    if (const auto first = admission.parts.purpose.first_token) {
+      sequence.salt.source = sequence.tokens;
+      sequence.tokens.push_back(*first);
+    }
   }
 
   void on_queued() override {
@@ -51,7 +55,7 @@ class Reply final : public Task {
   Next take(const Outputs& outputs) override {
     if (outputs.rows == 0) return sequence.pending() == 0 ? Next::length : Next::go_on;
 
-    const Token token = sampler_.pick(outputs[0], sequence.tokens);
+    const Token token = sampler_.pick(outputs[0], std::span(sequence.tokens).subspan(sequence.salt.source.size()));
     sequence.tokens.push_back(token);
     const bool is_end = tokenizer_ != nullptr && !job_->ignore_eos && tokenizer_->ends_generation(token);
     const bool is_full = sequence.tokens.size() >= longest_;
@@ -88,14 +92,17 @@ class Reply final : public Task {
 };
 
 void check(const GenerateJob& job, const Admission& admission) {
-  if (!admission.parts.gives_logits) fail("cannot generate from hidden states; leave out --hidden");
+  const Purpose& purpose = admission.parts.purpose;
+  if (purpose.gives == Gives::spectra) fail("this model turns codes into sound and writes no text; see `lamina speak`");
+  if (purpose.gives != Gives::next_tokens) fail("this model gives embeddings or scores, not text; see `lamina embed`");
+  if (purpose.first_token) admission.check_tokens({&*purpose.first_token, 1});
   if (job.choices == 0 || job.choices > kMostChoices)
     fail("ask for 1 to {} choices, not {}", kMostChoices, job.choices);
   if (!job.stop.empty() && !admission.parts.tokenizer) fail("stop strings need a model with a tokenizer");
   job.sampling.validate();
   admission.check_tokens(job.prompt);
   if (!job.shift) {
-    admission.check_length(job.prompt.size(), job.max_tokens > 0 ? 1 : 0);
+    admission.check_length(job.prompt.size(), (job.max_tokens > 0 ? 1 : 0) + (purpose.first_token ? 1 : 0));
     return;
   }
   const size_t least_room = std::max<size_t>(admission.longest / 4, 2);
@@ -115,9 +122,12 @@ void check(const GenerateJob& job, const Admission& admission) {
 }  // namespace
 
 std::vector<std::unique_ptr<Task>> make_tasks(GenerateJob job, const Admission& admission) {
+  const bool has_source = admission.parts.plan.has_source;
+  if (has_source) job.shift.reset();
   if (job.shift) std::sort(job.shift->turns.begin(), job.shift->turns.end());
   check(job, admission);
-  job.boundaries.push_back(job.prompt.size() - 1);  // another reply to this prompt runs the last token for its logits
+  // Another reply to this prompt runs the last token for its logits, or the decoder's first.
+  job.boundaries.push_back(job.prompt.size() - (has_source ? 0 : 1));
   if (job.shift) job.boundaries.push_back(job.shift->keep);
   std::sort(job.boundaries.begin(), job.boundaries.end());
 

@@ -36,6 +36,15 @@ event::Finished Task::summary(Reason reason, std::string error) const {
   return finished;
 }
 
+event::Rows rows_of(const Outputs& outputs, size_t position, size_t width) {
+  event::Rows rows{.position = position, .width = width};
+  rows.values.reserve(outputs.rows * width);
+  for (size_t row = 0; row < outputs.rows; ++row) {
+    rows.values.insert(rows.values.end(), outputs[row].begin(), outputs[row].begin() + width);
+  }
+  return rows;
+}
+
 void Admission::check_tokens(std::span<const Token> tokens) const {
   if (tokens.empty()) fail("the prompt is empty; give at least one token");
   for (const Token token : tokens) {

@@ -18,12 +18,15 @@ class Task {
   virtual ~Task() = default;
 
   Sequence sequence;
-  std::vector<size_t> boundaries;  // sorted
+  std::vector<size_t> boundaries;    // sorted
+  size_t second_segment = SIZE_MAX;  // see Run
 
   // Called, with the sequence closed, each time that it joins the queue.
   virtual void on_queued() {}
   // The position of the first token whose output is still wanted.
   virtual size_t first_output() const = 0;
+  // One past the last. Only a sequence that runs whole may have tokens after that.
+  virtual size_t output_end() const { return sequence.tokens.size(); }
   // The outputs of the last run, which the sequence has advanced over.
   virtual Next take(const Outputs& outputs) = 0;
 
@@ -62,7 +65,11 @@ struct Admission {
   std::vector<float> strengths(const std::optional<std::vector<float>>& chosen) const;
 };
 
+// The first `width` columns of each row.
+event::Rows rows_of(const Outputs& outputs, size_t position, size_t width);
+
 std::vector<std::unique_ptr<Task>> make_tasks(GenerateJob job, const Admission& admission);
 std::vector<std::unique_ptr<Task>> make_tasks(EvaluateJob job, const Admission& admission);
+std::vector<std::unique_ptr<Task>> make_tasks(EmbedJob job, const Admission& admission);
 
 }  // namespace lamina

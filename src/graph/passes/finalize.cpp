@@ -8,11 +8,12 @@
 namespace lamina {
 namespace {
 
-// Marks the nodes that keep state, `root` if there is one, and all that they depend on.
-std::vector<bool> needed_for(const Graph& graph, std::optional<NodeId> root) {
+// Marks the nodes for whose id `is_root` holds, and all that they depend on.
+template <typename IsRoot>
+std::vector<bool> needed_for(const Graph& graph, IsRoot is_root) {
   std::vector<bool> needed(graph.size());
   for (NodeId id = graph.size(); id-- > 0;) {
-    if (id == root || graph[id].keeps_state()) needed[id] = true;
+    if (is_root(id)) needed[id] = true;
     if (!needed[id]) continue;
     for (const NodeId input : graph[id].inputs) needed[input] = true;
   }
@@ -65,7 +66,8 @@ Graph spread_outliers(const Graph& graph, CacheTypes types) {
 }
 
 Graph prune(const Graph& graph) {
-  const std::vector<bool> needed = needed_for(graph, graph.output);
+  const std::vector<bool> needed =
+      needed_for(graph, [&](NodeId id) { return id == graph.output || graph[id].keeps_state(); });
   return rewrite(graph, [&](Graph& into, Node node, NodeId id) -> NodeId {
     if (!needed[id]) return 0;
     return node.as<op::BlockEnd>() != nullptr ? node.inputs[0] : into.add(std::move(node));
@@ -73,9 +75,15 @@ Graph prune(const Graph& graph) {
 }
 
 Graph narrow_to_outputs(const Graph& graph) {
-  const std::vector<bool> for_all_tokens = needed_for(graph, std::nullopt);
+  const std::vector<bool> for_all_tokens =
+      needed_for(graph, [&](NodeId id) { return graph[id].keeps_state() || graph[id].looks_ahead(); });
+  const std::vector<bool> for_source = needed_for(graph, [&](NodeId id) {
+    const auto* layer = graph[id].as<op::Remember>();
+    return layer != nullptr && layer->reach == Reach::source();
+  });
   Picker picker;
   Graph result = rewrite(graph, [&](Graph& into, Node node, NodeId id) {
+    if (for_source[id]) node.rows = Rows::source;
     if (!for_all_tokens[id]) {
       node.rows = Rows::outputs;
       for (NodeId& input : node.inputs) input = picker.pick(into, input);

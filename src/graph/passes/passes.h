@@ -19,7 +19,8 @@ Graph spread_outliers(const Graph& graph, CacheTypes types);
 // Drops what the output does not depend on, and the marks of the blocks' ends.
 Graph prune(const Graph& graph);
 
-// Computes for all tokens only what later tokens depend on, and the rest for the rows whose output is wanted.
+// Computes for all tokens only what other tokens depend on, and the rest for the rows whose output is wanted. What
+// leads to rows in Reach::source() is computed for the source's tokens.
 Graph narrow_to_outputs(const Graph& graph);
 
 // The passes that every graph takes last, in their order. Back ends and plan_memory take the result.

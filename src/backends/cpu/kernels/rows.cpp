@@ -30,9 +30,11 @@ void activate(op::Activate::Function function, const float* x, float* out, size_
   switch (function) {
     case Function::silu: return map<silu>(x, out, size);
     case Function::gelu: return map<gelu>(x, out, size);
+    case Function::exact_gelu: return map<exact_gelu>(x, out, size);
     case Function::sigmoid: return map<sigmoid>(x, out, size);
     case Function::tanh: return map<tanh>(x, out, size);
     case Function::relu: return map<relu>(x, out, size);
+    case Function::step: return map<step>(x, out, size);
     case Function::exp: return map<exp>(x, out, size);
     case Function::softplus: return map<softplus>(x, out, size);
     case Function::sqrt: return square_roots(x, out, size);

@@ -41,12 +41,7 @@ struct Partial {
   Softmax* softmaxes;
 };
 
-struct Slots {
-  size_t first;
-  size_t end;
-
-  bool empty() const { return first >= end; }
-};
+using Slots = Positions;  // from a segment's start
 
 class AttentionStage final : public Stage {
  public:
@@ -140,15 +135,20 @@ class AttentionStage final : public Stage {
   size_t key_head_of(const Cohort& cohort) const { return cohort.band / (bands_ / layer_.heads); }
   size_t head_of(const Cohort& cohort, size_t query) const { return cohort.band * group_ + query % group_; }
 
+  Positions seen_by(const Cohort& cohort) const {
+    return {cohort.rows.front().seen(layer_.reach).first, cohort.rows.back().seen(layer_.reach).end};
+  }
+
   Slots segments_of(const Cohort& cohort) const {
-    return {layer_.reach.first_seen(cohort.rows.front().position) / kSegmentTokens,
-            cohort.rows.back().position / kSegmentTokens + 1};
+    const Positions seen = seen_by(cohort);
+    return {seen.first / kSegmentTokens, divide_up(seen.end, kSegmentTokens)};
   }
 
   Slots slots_seen(const RowFacts& row, size_t segment) const {
     const size_t start = segment * kSegmentTokens;
     const auto slot = [&](size_t position) { return std::clamp(position, start, start + kSegmentTokens) - start; };
-    return {slot(layer_.reach.first_seen(row.position)), slot(row.position + 1)};
+    const Positions seen = row.seen(layer_.reach);
+    return {slot(seen.first), slot(seen.end)};
   }
 
   // With too few cohorts for the threads, each segment is a piece. Returns false if that would not help or not fit.
@@ -216,11 +216,10 @@ class AttentionStage final : public Stage {
 
   // Pages out of the cohort's reach may be absent; the nearest one stands in, for prefetches alone.
   Pages pages_of(const Cohort& cohort, size_t segment, size_t offset) const {
-    const size_t first = layer_.reach.first_seen(cohort.rows.front().position);
+    const Positions seen = seen_by(cohort);
     Pages pages;
     for (size_t page = 0; page < kSegmentPages; ++page) {
-      const size_t position =
-          std::clamp(segment * kSegmentTokens + page * kPageTokens, first, cohort.rows.back().position);
+      const size_t position = std::clamp(segment * kSegmentTokens + page * kPageTokens, seen.first, seen.end - 1);
       pages[page] = HostSlab::bytes_of(cohort.rows.front().page(place_.group, position)) + offset;
     }
     return pages;
@@ -257,6 +256,8 @@ class AttentionStage final : public Stage {
         score_(keys, seen[0].first, seen[count - 1].end, scratch.queries + tile * key_size_, count, scratch.scores);
       }
       for (size_t i = 0; i < count; ++i) {
+        if (!attend_.biases.empty())
+          add_biases(cohort, tile + i, segment, seen[i], scratch.scores + i * kSegmentTokens);
         part.softmaxes[tile + i] = seen[i].empty() ? Softmax{0, 0}
                                                    : kernels_.soften(scratch.scores + i * kSegmentTokens, seen[i].first,
                                                                      seen[i].end, bias_of(cohort, tile + i, segment));
@@ -265,10 +266,24 @@ class AttentionStage final : public Stage {
     }
   }
 
+  // The slot of the query's own position, which may lie outside the segment.
+  ptrdiff_t own_slot(const Cohort& cohort, size_t query, size_t segment) const {
+    return static_cast<ptrdiff_t>(cohort.rows[query / group_].position - segment * kSegmentTokens);
+  }
+
+  void add_biases(const Cohort& cohort, size_t query, size_t segment, Slots seen, float* scores) const {
+    const size_t count = attend_.biases.size() / (bands_ * group_);
+    const auto radius = static_cast<ptrdiff_t>(count / 2);
+    const float* middle = &attend_.biases[head_of(cohort, query) * count + radius];
+    const ptrdiff_t own = own_slot(cohort, query, segment);
+    for (size_t slot = seen.first; slot < seen.end; ++slot) {
+      scores[slot] += middle[std::clamp(static_cast<ptrdiff_t>(slot) - own, -radius, radius)];
+    }
+  }
+
   ScoreBias bias_of(const Cohort& cohort, size_t query, size_t segment) const {
-    const size_t distance = cohort.rows[query / group_].position - segment * kSegmentTokens;
     return {attend_.cap, attend_.slopes.empty() ? 0 : attend_.slopes[head_of(cohort, query)],
-            static_cast<float>(distance)};
+            static_cast<float>(own_slot(cohort, query, segment))};
   }
 
   // A query never touches a value outside its reach, which could be a NaN: slots that only some of a tile's queries

@@ -28,7 +28,7 @@ struct Party {
 class GroupedProductStage final : public Stage {
  public:
   GroupedProductStage(const Phase& phase, const Compilation& compilation)
-      : rows_(phase.rows), most_rows_(rows_ == Rows::tokens ? compilation.limits.tokens : compilation.limits.outputs) {
+      : rows_(phase.rows), most_rows_(compilation.limits.rows(rows_)) {
     const NodeId leader = phase.bundles.front().front();
     const Node& node = compilation.graph[leader];
     const op::GroupedLinear& grouped = *node.as<op::GroupedLinear>();

@@ -86,8 +86,7 @@ class RowOpMaker {
 
   RowOp operator()(const op::Lookup& lookup) const {
     return [site = site_, lookup](const Cursor& cursor) {
-      const size_t row = lookup.by == op::Lookup::By::token ? cursor.facts.token : cursor.facts.position;
-      lookup.table.read_floats(row, {cursor.at(site.out), site.width});
+      lookup.table.read_floats(cursor.facts.index(lookup.by), {cursor.at(site.out), site.width});
     };
   }
 

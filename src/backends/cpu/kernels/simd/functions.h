@@ -38,9 +38,17 @@ LAMINA_INLINE Floats sigmoid(Floats x) { return gated(spread(1.0F), x); }
 LAMINA_INLINE Floats silu(Floats x) { return gated(x, x); }
 LAMINA_INLINE Floats tanh(Floats x) { return gated(spread(2.0F), x + x) - 1.0F; }
 LAMINA_INLINE Floats relu(Floats x) { return select(x < 0.0F, Floats{}, x); }
+LAMINA_INLINE Floats step(Floats x) { return select(x > 0.0F, spread(1.0F), Floats{}); }
 
 // (1 + tanh(u)) / 2 is sigmoid(2u), with u = sqrt(2 / pi) (x + 0.044715 x^3).
 LAMINA_INLINE Floats gelu(Floats x) { return gated(x, x * polynomial(x * x, 0.0713548163F, 1.59576912F)); }
+
+// max(x, 0) - |x| Q(|x|), with the normal tail Q from Abramowitz and Stegun, 26.2.17, which is good to 7.5e-8.
+LAMINA_INLINE Floats exact_gelu(Floats x) {
+  const Floats t = spread(1.0F) / fused(magnitude(x), spread(0.2316419F), spread(1.0F));
+  const Floats series = polynomial(t, 1.330274429F, -1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F) * t;
+  return relu(x) - magnitude(x) * (exp(x * x * -0.5F) * 0.398942280F * series);
+}
 
 // max(x, 0) + ln(1 + e) with e = exp(-|x|), and ln(1 + e) = 2 artanh(s) with s = e / (2 + e) <= 1 / 3.
 LAMINA_INLINE Floats softplus(Floats x) {

@@ -14,6 +14,9 @@ lamina_component(formats USES base PRIVATE nlohmann_json::nlohmann_json)
 lamina_component(formats/hub USES formats PRIVATE nlohmann_json::nlohmann_json CURL::libcurl OpenSSL::Crypto)
 lamina_component(text/jinja USES base PRIVATE nlohmann_json::nlohmann_json PkgConfig::utf8proc)
 set_target_properties(lamina_text_jinja PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)  # many small files
+lamina_component(text/grammar USES base PRIVATE nlohmann_json::nlohmann_json PkgConfig::utf8proc
+                 TESTS_USE nlohmann_json::nlohmann_json)
+set_target_properties(lamina_text_grammar PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)  # many small files
 lamina_component(text/tokenizer USES formats PRIVATE PkgConfig::pcre2 PkgConfig::utf8proc)
 lamina_component(text/chat USES text/jinja text/tokenizer PRIVATE nlohmann_json::nlohmann_json)
 lamina_component(graph USES formats)

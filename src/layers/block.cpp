@@ -6,7 +6,7 @@ bool Block::is_local(SlidingPattern pattern) const {
   constexpr std::string_view kPattern = "attention.sliding_window_pattern";
   if (is_list(kPattern)) return count(kPattern) != 0;
   const size_t every = count(kPattern, pattern.every);
-  return every == 0 || (index_ + 1) % every != 0;
+  return every == 0 || (pattern.global_first ? index_ : index_ + 1) % every != 0;
 }
 
 Reach Block::window(size_t fallback) const {

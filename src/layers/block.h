@@ -14,6 +14,7 @@ struct Heads {
 // say otherwise.
 struct SlidingPattern {
   size_t every;
+  bool global_first = false;  // the first of them instead
 };
 
 // One of a model's repeated blocks, whose tensors are named "blk.N.".

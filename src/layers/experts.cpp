@@ -12,9 +12,15 @@ size_t expert_count(const Scope& block) {
   return count;
 }
 
-size_t expert_width(const Scope& block) {
+// Without the key, families disagree on whether feed_forward_length is that of one expert or of all the chosen.
+size_t expert_width(const Scope& block, Value x) {
   const size_t stated = block.count("expert_feed_forward_length", 0);
-  return stated != 0 ? stated : block.feed_forward_width();
+  if (stated != 0) return stated;
+  return block.tensor("ffn_down_exps", {Scope::kAny, x.head_size(), expert_count(block)}).columns();
+}
+
+Gating gating_by(Activation activation) {
+  return [activation](Value gate, Value up) { return activation(gate) * up; };
 }
 
 Routing stated_routing(const Scope& block, Routing habits) {
@@ -84,17 +90,22 @@ Route choose_experts(const Scope& block, Value ranks, Value weights) {
   return {ids, weights.apply(op::Take{1}, used, {ids})};
 }
 
-Route route(const Scope& block, Value x, Routing habits) {
+Value renormalized(Value weights) {
   constexpr float kLeastTotal = 1e-20F;  // sigmoids can all be 0
+  return weights / repeat(sum_heads(weights) + kLeastTotal, weights.width());
+}
+
+Route route(const Scope& block, Value x, Routing habits) { return route_by(block, router_logits(block, x), habits); }
+
+Route route_by(const Scope& block, Value logits, Routing habits) {
   const Routing routing = stated_routing(block, habits);
-  const Value logits = router_logits(block, x);
   const Value scores = routing.scores == Routing::Scores::softmax ? softmax(logits) : sigmoid(logits);
+  const char* bias = block.has("exp_probs_b") ? "exp_probs_b" : "exp_probs_b.bias";
   // DeepSeek V3, which brought the bias, ranks a group by its best two experts; V2 ranks it by its best one.
-  const Value ranks = block.has("exp_probs_b.bias")
-                          ? keep_best_groups(block, scores + block.vector("exp_probs_b.bias", scores.width()), 2)
-                          : keep_best_groups(block, scores, 1);
+  const Value ranks = block.has(bias) ? keep_best_groups(block, scores + block.vector(bias, scores.width()), 2)
+                                      : keep_best_groups(block, scores, 1);
   auto [ids, weights] = choose_experts(block, ranks, scores);
-  if (routing.renormalize) weights = weights / repeat(sum_heads(weights) + kLeastTotal, weights.width());
+  if (routing.renormalize) weights = renormalized(weights);
   const float scale = block.number("expert_weights_scale", 0);
   return {ids, scale == 0 ? weights : weights * scale};
 }
@@ -104,24 +115,32 @@ Value expert_linear(const Scope& block, Value x, const Route& route, std::string
 }
 
 Value gated_experts(const Scope& block, Value x, const Route& route, Activation activation) {
-  const size_t width = expert_width(block);
+  return gated_experts(block, x, route, gating_by(activation));
+}
+
+Value gated_experts(const Scope& block, Value x, const Route& route, const Gating& gating) {
+  const size_t width = expert_width(block, x);
   const auto part = [&](std::string_view name, size_t place) {
     return block.has("ffn_gate_up_exps") ? expert_part(block, x, route, "ffn_gate_up_exps", width, place, 2)
                                          : expert_linear(block, x, route, name, width);
   };
-  const Value gate = activation(part("ffn_gate_exps", 0));
-  return expert_linear(block, gate * part("ffn_up_exps", 1), route, "ffn_down_exps", x.head_size());
+  const Value gate = part("ffn_gate_exps", 0);
+  return expert_linear(block, gating(gate, part("ffn_up_exps", 1)), route, "ffn_down_exps", x.head_size());
 }
 
 Value plain_experts(const Scope& block, Value x, const Route& route, Activation activation) {
-  const Value inner = activation(expert_linear(block, x, route, "ffn_up_exps", expert_width(block)));
+  const Value inner = activation(expert_linear(block, x, route, "ffn_up_exps", expert_width(block, x)));
   return expert_linear(block, inner, route, "ffn_down_exps", x.head_size());
 }
 
 Value gated_shared_expert(const Scope& block, Value x, Activation activation) {
+  return gated_shared_expert(block, x, gating_by(activation));
+}
+
+Value gated_shared_expert(const Scope& block, Value x, const Gating& gating) {
   const size_t width = shared_width(block, x);
-  const Value gate = activation(block.linear(x, "ffn_gate_shexp", width));
-  return finish_shared(block, x, gate * block.linear(x, "ffn_up_shexp", width));
+  const Value gate = block.linear(x, "ffn_gate_shexp", width);
+  return finish_shared(block, x, gating(gate, block.linear(x, "ffn_up_shexp", width)));
 }
 
 Value plain_shared_expert(const Scope& block, Value x, Activation activation) {
@@ -131,7 +150,9 @@ Value plain_shared_expert(const Scope& block, Value x, Activation activation) {
 Value dense_or_routed(const Block& block, Value x, Routing habits) {
   if (!block.has("ffn_gate_inp")) return block.swiglu(x);
   const Route chosen = route(block, x, habits);
-  return chosen.mix(gated_experts(block, x, chosen, silu));
+  const Value routed = chosen.mix(gated_experts(block, x, chosen, silu));
+  const bool shares = block.has("ffn_up_shexp") || block.count("expert_shared_count", 0) != 0;
+  return shares ? routed + gated_shared_expert(block, x, silu) : routed;
 }
 
 }  // namespace lamina

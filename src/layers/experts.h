@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "layers/block.h"
 
 // Mixtures of experts, in parts that compose:
@@ -9,6 +11,9 @@
 //
 // Between the router and `mix`, a row has a slot for each chosen expert. The slots are the value's heads.
 namespace lamina {
+
+// What a gated layer makes of its two products, where that is not activation(gate) * up.
+using Gating = std::function<Value(Value gate, Value up)>;
 
 // The experts that each token goes to, best first.
 struct Route {
@@ -28,10 +33,14 @@ struct Routing {
 
 // Scores from ffn_gate_inp. The selection bias (exp_probs_b) and the groups bear on the choice, not on the weights.
 Route route(const Scope& block, Value x, Routing habits = {});
+// The same from a logit for each expert.
+Route route_by(const Scope& block, Value logits, Routing habits = {});
 
 // For routers of other kinds: a logit for each expert, and the best expert_used_count of `ranks` with their `weights`.
 Value router_logits(const Scope& block, Value x);
 Route choose_experts(const Scope& block, Value ranks, Value weights);
+// Divided by their sum.
+Value renormalized(Value weights);
 
 // One product with each chosen expert's matrix, with "name.scale" and "name.bias" if the file has them. x is one slot
 // for all, or has a slot for each.
@@ -40,14 +49,16 @@ Value expert_linear(const Scope& block, Value x, const Route& route, std::string
 // Each gives a slot for each chosen expert, as wide as a slot of x.
 // down(activation(gate x) * up x), from ffn_gate_exps and ffn_up_exps or from ffn_gate_up_exps.
 Value gated_experts(const Scope& block, Value x, const Route& route, Activation activation);
+Value gated_experts(const Scope& block, Value x, const Route& route, const Gating& gating);
 // down(activation(up x))
 Value plain_experts(const Scope& block, Value x, const Route& route, Activation activation);
 
 // The same for the expert that all tokens go to (ffn_*_shexp), times sigmoid(ffn_gate_inp_shexp x) if the file has it.
 Value gated_shared_expert(const Scope& block, Value x, Activation activation);
+Value gated_shared_expert(const Scope& block, Value x, const Gating& gating);
 Value plain_shared_expert(const Scope& block, Value x, Activation activation);
 
-// SwiGLU: that of the routed experts if the block has a router, and else its own.
+// SwiGLU: that of the routed experts and any shared one if the block has a router, and else its own.
 Value dense_or_routed(const Block& block, Value x, Routing habits = {});
 
 }  // namespace lamina

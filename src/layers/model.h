@@ -29,9 +29,7 @@ class Model : public Scope {
 
   Rope rope(Pairs pairs) const { return {graph(), scaled_angles(*this, context()), pairs}; }
   // That of the sliding layers: its own base, and no scaling.
-  Rope local_rope(Pairs pairs) const {
-    return {graph(), plain_angles(*this, positive("rope.freq_base_swa", 1e4)), pairs};
-  }
+  Rope local_rope(Pairs pairs) const { return {graph(), local_angles(*this, 1e4), pairs}; }
 
   // See op::Temperature. The file's attention.temperature_scale and _length replace `defaults`.
   Value temperature(op::Temperature defaults) const;

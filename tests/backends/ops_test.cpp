@@ -84,7 +84,7 @@ TEST_P(Products, PassOnANotANumber) {
 }
 
 TEST(RowOps, ActivationsMatchTheMathLibrary) {
-  for (const auto function : {silu, gelu, sigmoid, tanh, relu, exp, softplus}) {
+  for (const auto function : {silu, gelu, exact_gelu, sigmoid, tanh, relu, step, exp, softplus}) {
     for (const float deviation : {0.5F, 4.0F, 18.0F}) {
       Sketch sketch;
       Trial(function(sketch.input(50, deviation)), 20).expect_sound(1e-6);

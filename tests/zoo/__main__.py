@@ -19,11 +19,14 @@ KINDS_OF_MEMORY = {
     "hybrid-apart": ("nemotron_h", {}),
     "hybrid-window": ("lfm2", SHORT_REACH),
 }
+WHOLE = ("bert", "modern-bert", "t5encoder", "t5")  # whose sequences, or sources, run whole
 ADAPTED = (".attn_output.", ".ssm_out.")
 
 
 def write_kinds_of_memory(folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "whole").mkdir(parents=True, exist_ok=True)
+    for name in WHOLE:
+        write_model(folder / "whole" / f"{name}.gguf", Model(CASES[name]))
     for kind, (name, settings) in KINDS_OF_MEMORY.items():
         model = Model(CASES[name])
         model.set(settings)

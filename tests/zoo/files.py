@@ -23,11 +23,12 @@ class CaseFiles:
     @property
     def arguments(self) -> list[str | Path]:
         """What `lamina logits` needs to run the case."""
-        return ["-m", self.model, *self.adapters, *prompt_arguments(self.prompt)]
+        prompt = prompt_arguments(self.prompt, copies=2 if self.case.arch == "t5" else 1)
+        return ["-m", self.model, *self.adapters, *prompt, *["--hidden"] * self.case.hidden]
 
 
-def prompt_arguments(prompt: list[int]) -> list[str]:
-    return ["-c", str(-(-len(prompt) // 256) * 256), "--tokens", ",".join(map(str, prompt))]
+def prompt_arguments(prompt: list[int], copies: int = 1) -> list[str]:
+    return ["-c", str(-(-copies * len(prompt) // 256) * 256), "--tokens", ",".join(map(str, prompt))]
 
 
 def _stored_types(model: Model, kind: str) -> dict[str, str]:

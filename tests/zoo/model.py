@@ -43,6 +43,7 @@ class Case:
     define: Callable[["Model"], None]
     lora: bool = False
     steered: bool = False  # has a control vector
+    hidden: bool = False  # its rows are hidden states
     tokens: int = 83
     kind: str = "f32"  # the type that its matrices are stored in
     shape: dict | None = None  # fields of Shape that this case fixes

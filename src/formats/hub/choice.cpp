@@ -19,7 +19,7 @@ constexpr std::array kDefaultTags = {"q4_k_m", "q4_k", "q4_k_s", "q4_0", "q5_k_m
                                      "q5_0",   "q6_k", "q8_0",   "bf16", "f16",    "fp16", "f32"};
 constexpr std::array kSettingsFiles = {
     "config.json",         "generation_config.json", "tokenizer_config.json", "special_tokens_map.json",
-    "chat_template.jinja", "chat_template.json",     "tokenizer.json"};
+    "chat_template.jinja", "chat_template.json",     "tokenizer.json", "modules.json", "sentence_bert_config.json", "config_sentence_transformers.json"};
 
 std::string lower_case(std::string text) {
   for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
@@ -77,6 +77,15 @@ std::optional<std::string> safetensors_in(const Names& names) {
   return std::nullopt;
 }
 
+// sentence-transformers keeps each module in a folder such as 1_Pooling or 2_Dense.
+bool belongs_to_module(const std::string& name) {
+  const size_t digits = name.find_first_not_of("0123456789");
+  const size_t slash = name.find('/');
+  if (digits == 0 || slash == std::string::npos || name[digits] != '_') return false;
+  const std::string_view file = std::string_view(name).substr(slash + 1);
+  return file == "config.json" || (file == safetensors::kWholeName && name.substr(digits, slash - digits) == "_Dense");
+}
+
 Choice choose_folder(const Names& names) {
   const auto weights = safetensors_in(names);
   if (!weights && (names.contains("pytorch_model.bin") || names.contains("pytorch_model.bin.index.json"))) {
@@ -89,7 +98,7 @@ Choice choose_folder(const Names& names) {
     if (names.contains(name)) choice.settings.emplace_back(name);
   }
   std::copy_if(names.begin(), names.end(), std::back_inserter(choice.settings), [](const std::string& name) {
-    return name.starts_with("additional_chat_templates/") && name.ends_with(".jinja");
+    return (name.starts_with("additional_chat_templates/") && name.ends_with(".jinja")) || belongs_to_module(name);
   });
   return choice;
 }

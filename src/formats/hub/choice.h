@@ -8,7 +8,7 @@ namespace lamina::hub {
 
 // The files of one model, in the order to fetch them: small ones first, so that a folder with its weights is complete.
 struct Choice {
-  std::vector<std::string> settings;  // config.json and the tokenizer's files; none for GGUF
+  std::vector<std::string> settings;  // config.json, the tokenizer's files and small modules; none for GGUF
   std::vector<std::string> weights;   // GGUF's parts, one safetensors file, or the index of several
 
   bool is_gguf() const { return settings.empty(); }

@@ -11,9 +11,25 @@ namespace lamina::huggingface {
 
 using nlohmann::json;
 
-Config::Config(const std::filesystem::path& path)
-    : file_(path.string()), object_(std::make_shared<const json>(read_json(path))) {
+Config::Config(std::string file, json object)
+    : file_(std::move(file)), object_(std::make_shared<const json>(std::move(object))) {
   if (!object_->is_object()) fail("{}: not a JSON object", file_);
+}
+
+Config::Config(const std::filesystem::path& path) : Config(path.string(), read_json(path)) {}
+
+std::vector<Config> Config::list(const std::filesystem::path& path) {
+  json items = read_json(path);
+  if (!items.is_array()) fail("{}: not a JSON list", path.string());
+  std::vector<Config> objects;
+  for (json& item : items) objects.push_back({fmt::format("{}, item {}", path.string(), objects.size()), std::move(item)});
+  return objects;
+}
+
+std::vector<std::string> Config::keys() const {
+  std::vector<std::string> keys;
+  for (const auto& field : object_->items()) keys.push_back(field.key());
+  return keys;
 }
 
 const json* Config::find(std::string_view key) const {
@@ -44,6 +60,17 @@ std::optional<std::string> Config::text(std::string_view key) const {
   if (value == nullptr) return std::nullopt;
   if (!value->is_string()) fail_on(key, "should be a string");
   return value->get<std::string>();
+}
+
+std::vector<std::string> Config::texts(std::string_view key) const {
+  const json* value = find(key);
+  if (value == nullptr) return {};
+  std::vector<std::string> texts;
+  for (const json& item : *value) {
+    if (value->is_object() || !item.is_string()) fail_on(key, "should be a list of strings");
+    texts.push_back(item.get<std::string>());
+  }
+  return texts;
 }
 
 std::optional<Config> Config::section(std::string_view key) const {

@@ -5,6 +5,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace lamina::huggingface {
 
@@ -12,13 +13,17 @@ namespace lamina::huggingface {
 class Config {
  public:
   explicit Config(const std::filesystem::path& path);
+  // The objects of a file that holds a list of them.
+  static std::vector<Config> list(const std::filesystem::path& path);
 
+  std::vector<std::string> keys() const;
   bool has(std::string_view key) const;
   bool is_null(std::string_view key) const;  // for the few keys where a null is not the default
 
   std::optional<bool> flag(std::string_view key) const;
   std::optional<double> number(std::string_view key) const;
   std::optional<std::string> text(std::string_view key) const;
+  std::vector<std::string> texts(std::string_view key) const;  // a string passes as a list of one
   std::optional<Config> section(std::string_view key) const;  // nothing for an empty one
 
   // Without a `fallback` the key must be there.
@@ -34,6 +39,8 @@ class Config {
   [[noreturn]] void fail_on(std::string_view key, std::string_view problem) const;
 
  private:
+  Config(std::string file, nlohmann::json object);
+
   const nlohmann::json* find(std::string_view key) const;
 
   std::string file_;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/folder.h"
 #include "formats/huggingface/families/families.h"
+#include "formats/huggingface/sentence_modules.h"
 #include "formats/huggingface/tokenizer_import.h"
 #include "formats/safetensors/safetensors.h"
 
@@ -70,8 +71,9 @@ Checkpoint open(const path& folder, const std::string& weights_name) {
   }
   const Config config(folder / "config.json");
   const Family& family = family_of(config);
-  Importer importer(config, open_weights(folder, weights_name), std::string(family.architecture));
+  Importer importer(config, open_weights(folder, weights_name), std::string(family.architecture), has_pooling(folder));
   family.import(importer);
+  import_sentence_modules(folder, importer);
 
   Checkpoint checkpoint = std::move(importer).finish();
   checkpoint.path = folder;

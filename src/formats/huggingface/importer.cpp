@@ -23,8 +23,13 @@ void Layer::rename(std::string_view source, std::string_view target, const Trans
   importer.rename(source_prefix + std::string(source), target_prefix + std::string(target), transform);
 }
 
-Importer::Importer(Config config, Checkpoint weights, std::string architecture)
-    : config_(std::move(config)), weights_(std::move(weights)), architecture_(std::move(architecture)) {
+Importer::Importer(Config config, Checkpoint weights, std::string architecture, bool is_for_embeddings)
+    : config_(std::move(config)), weights_(std::move(weights)), is_for_embeddings_(is_for_embeddings) {
+  choose_architecture(std::move(architecture));
+}
+
+void Importer::choose_architecture(std::string architecture) {
+  architecture_ = std::move(architecture);
   result_.metadata.set("general.architecture", architecture_);
 }
 
@@ -45,10 +50,20 @@ const Tensor* Importer::find(const std::string& name) const {
   });
 }
 
+bool Importer::has(std::string_view module) const { return find(fmt::format("{}.weight", module)) != nullptr; }
+
+bool Importer::has_own_head(std::string_view embedding) const {
+  const Tensor* table = find(fmt::format("{}.weight", embedding));
+  const Tensor* head = find("lm_head.weight");
+  return head != nullptr && table != nullptr && !starts_alike(*table, *head);
+}
+
 void Importer::rename(std::string_view source, std::string_view target, const Transform& transform) {
   for (const std::string_view part : {"weight", "bias"}) {
     const std::string name = fmt::format("{}.{}", source, part);
     const Tensor* found = find(name);
+    // The first BERT checkpoints kept TensorFlow's names for the parts of a norm.
+    if (found == nullptr) found = find(fmt::format("{}.{}", source, part == "bias" ? "beta" : "gamma"));
     if (found == nullptr && part == "bias") continue;
     if (found == nullptr)
       fail("{}: the tensor {} is missing, which config.json calls for", weights_.path.string(), quote(name));
@@ -60,23 +75,22 @@ void Importer::rename(std::string_view source, std::string_view target, const Tr
 
 void Importer::embeddings(std::string_view source, bool tied_by_default) {
   const bool tied = config_.flag("tie_word_embeddings").value_or(tied_by_default);
-  const Tensor* embedding = find(fmt::format("{}.weight", source));
-  const Tensor* head = find("lm_head.weight");
   // Of a tied pair a writer may keep either one, or both.
-  if (tied && embedding == nullptr && head != nullptr) return rename("lm_head", "token_embd");
+  if (tied && !has(source) && has("lm_head")) return rename("lm_head", "token_embd");
   rename(source, "token_embd");
-  if (!tied || (head != nullptr && !starts_alike(*embedding, *head))) rename("lm_head", "output");
+  if (!tied && is_for_embeddings_ && !has("lm_head")) return set("lamina.lacks_head", true);
+  if (!tied || has_own_head(source)) rename("lm_head", "output");
 }
 
-std::vector<Layer> Importer::layers(std::string_view source, int64_t count) {
+std::vector<Layer> Importer::layers(std::string_view source, int64_t count, std::string_view target, std::string_view count_key) {
   if (static_cast<size_t>(count) > weights_.tensors.size() + weights_.unreadable.size()) {
     fail("{}: too few tensors for the {} layers of config.json", weights_.path.string(), count);
   }
-  set("block_count", count);
+  set(count_key, count);
   std::vector<Layer> layers;
   layers.reserve(count);
   for (int64_t i = 0; i < count; ++i) {
-    layers.push_back({*this, fmt::format("{}.{}.", source, i), fmt::format("blk.{}.", i)});
+    layers.push_back({*this, fmt::format("{}.{}.", source, i), fmt::format("{}.{}.", target, i)});
   }
   return layers;
 }

@@ -93,6 +93,20 @@ Transform pair_for_rope(size_t heads, size_t head_size) {
   };
 }
 
+Transform drop_rows(size_t count) {
+  return [=](Tensor matrix) {
+    if (matrix.shape.size() != 2 || matrix.rows() <= count) {
+      fail("the tensor {} is {}, but should be a matrix of more than {} rows", quote(matrix.name),
+           describe_shape(matrix.shape), count);
+    }
+    matrix.shape[1] -= count;
+    matrix.read = [read = std::move(matrix.read), count](size_t first_row, std::span<std::byte> out) {
+      read(first_row + count, out);
+    };
+    return matrix;
+  };
+}
+
 Tensor transpose(Tensor source) {
   if (source.shape.size() == 1) return source;
   if (source.shape.size() != 2) {

@@ -11,6 +11,9 @@ using Transform = std::function<Tensor(Tensor)>;
 // reorders the rows of a Q or K projection, or the values of its bias, from the first rule to the second.
 Transform pair_for_rope(size_t heads, size_t head_size);
 
+// Leaves out a matrix's first rows.
+Transform drop_rows(size_t count);
+
 // Swaps a matrix's rows and columns; a bias stays as it is. The source is held in memory from the first read until as
 // many rows have been read as there are.
 Tensor transpose(Tensor source);

@@ -6,9 +6,14 @@ namespace lamina::huggingface {
 namespace {
 
 constexpr std::array kFamilies = {
+    Family{"bert", "bert", import_bert},
+    Family{"distilbert", "bert", import_distilbert},
     Family{"gpt2", "gpt2", import_gpt2},
     Family{"llama", "llama", import_llama},
     Family{"mistral", "llama", import_mistral},
+    Family{"roberta", "bert", import_roberta},
+    Family{"t5", "t5", import_t5},
+    Family{"xlm-roberta", "bert", import_roberta},
 };
 
 }  // namespace

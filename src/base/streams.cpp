@@ -65,6 +65,10 @@ void Writer::write(std::string_view bytes) const {
   }
 }
 
+void Writer::overwrite_start(std::string_view bytes) const {
+  if (pwrite(descriptor_, bytes.data(), bytes.size(), 0) != std::ssize(bytes)) fail_to("go back in", name_);
+}
+
 Reader::Reader(const std::filesystem::path& path) : owned_(path != "-") {
   name_ = owned_ ? path.string() : "standard input";
   descriptor_ = owned_ ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : STDIN_FILENO;

@@ -26,6 +26,8 @@ class Writer {
   ~Writer();
 
   void write(std::string_view bytes) const;
+  // Replaces a file's first bytes; `write` goes on where it was.
+  void overwrite_start(std::string_view bytes) const;
 
  private:
   std::string name_;

@@ -20,6 +20,8 @@ struct CommandEntry {
 constexpr std::array kCommands = {
     CommandEntry{"run", "Chat with a model, or answer one prompt", make_run},
     CommandEntry{"batch", "Answer each prompt or chat of a JSON Lines file", make_batch},
+    CommandEntry{"embed", "Turn texts into vectors", make_embed},
+    CommandEntry{"rerank", "Sort documents by how well they answer a query", make_rerank},
     CommandEntry{"pull", "Download or update a model from Hugging Face, and print its path", make_pull},
     CommandEntry{"inspect", "Show a model's settings, tensors and memory plan", make_inspect},
     CommandEntry{"bench", "Measure the speed of reading prompts and of generating", make_bench},

@@ -55,6 +55,7 @@ struct EmbedJob {
   size_t dimensions = 0;                                       // keep only the first; 0 for all
   bool normalize = false;                                      // to a length of 1, after that
   std::optional<std::vector<float>> strengths;
+  bool reuse = true;  // read from and add to the cache, which only a decoder's last row can
 };
 
 using Job = std::variant<GenerateJob, EvaluateJob, EmbedJob>;

@@ -8,8 +8,9 @@
 namespace lamina {
 namespace {
 
-// Small matrices whose errors would weigh on everything after them: norms, positions and the routers of experts.
-constexpr std::array<std::string_view, 5> kKeptExact = {"norm", "position_embd", "pos_embd", "token_types", "gate_inp"};
+// Small matrices whose errors would weigh on everything after them: norms, positions, routers and classifiers.
+constexpr std::array<std::string_view, 7> kKeptExact = {"norm",  "position_embd", "pos_embd", "token_types",
+                                                        "rel_b", "gate_inp",      "cls."};
 
 bool is_worth_rounding(const Tensor& tensor, StorageType type) {
   const auto in_name = [&](std::string_view word) { return tensor.name.find(word) != std::string::npos; };

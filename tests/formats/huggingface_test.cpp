@@ -175,7 +175,7 @@ TEST_F(Folder, RopeScalingInBothSpellings) {
 
 TEST_F(Folder, RefusesSettingsThatItCannotHonour) {
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {R"("model_type":"novel")", "these can: gpt2, llama"},
+      {R"("model_type":"novel")", "these can: bert, distilbert, gpt2, llama"},
       {R"("hidden_act":"relu")", R"(config.json: hidden_act = "relu" is not implemented)"},
       {R"("rope_scaling":{"type":"dynamic","factor":2})", "rope_scaling.type"},
       {R"("rope_scaling":{"type":"yarn","truncate":false})", "rope_scaling.truncate"},

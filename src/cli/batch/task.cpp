@@ -4,19 +4,11 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "cli/batch/line_json.h"
 #include "cli/generation/message_json.h"
-#include "cli/io/files.h"
 
 namespace lamina::cli {
 namespace {
-
-constexpr size_t kLongestId = 4096;
-
-// The parser rounds every number that is not a 64-bit integer, so the result would carry another id.
-bool holds_rounded_number(const nlohmann::json& value) {
-  return value.is_structured() ? std::any_of(value.begin(), value.end(), holds_rounded_number)
-                               : value.is_number_float();
-}
 
 void apply_field(ReplySettings& settings, std::string_view name, const nlohmann::json& value) {
   const std::span<const ReplySetting> known = reply_settings();
@@ -52,22 +44,10 @@ Task::Task(Line line, Prompter& prompter, Engine& engine) : line_(line.number) {
 }
 
 GenerateJob Task::parse(Line line, Prompter& prompter) {
-  if (line.is_too_long) fail("the line is longer than the limit of {} bytes", kLongestLine);
-  if (!is_utf8(line.text)) fail("the line is not UTF-8 text; save it as UTF-8");
-  if (!nlohmann::json::accept(line.text)) fail("the line is not valid JSON; write one whole object on each line");
-  nlohmann::json fields = parse_object(std::move(line.text));
-  const auto take = [&](const char* name) {
-    nlohmann::json value = std::move(fields[name]);
-    fields.erase(name);
-    return value;
-  };
-  if (const nlohmann::json id = take("id"); !id.is_null()) {
-    if (id.dump().size() > kLongestId) fail(R"("id" is longer than the limit of {} bytes)", kLongestId);
-    if (holds_rounded_number(id)) fail(R"(a number in "id" must be a 64-bit integer; put it in quotes)");
-    id_ = id.dump();
-  }
-  const nlohmann::json prompt = take("prompt");
-  const nlohmann::json messages = take("messages");
+  nlohmann::json fields = fields_of_line(std::move(line));
+  id_ = take_id(fields);
+  const nlohmann::json prompt = take_field(fields, "prompt");
+  const nlohmann::json messages = take_field(fields, "messages");
 
   ReplySettings settings = prompter.settings();
   for (const auto& field : fields.items()) {

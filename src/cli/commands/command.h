@@ -20,10 +20,12 @@ class Command {
 
 std::unique_ptr<Command> make_batch();
 std::unique_ptr<Command> make_bench();
+std::unique_ptr<Command> make_embed();
 std::unique_ptr<Command> make_inspect();
 std::unique_ptr<Command> make_logits();
 std::unique_ptr<Command> make_perplexity();
 std::unique_ptr<Command> make_pull();
+std::unique_ptr<Command> make_rerank();
 std::unique_ptr<Command> make_run();
 std::unique_ptr<Command> make_template();
 std::unique_ptr<Command> make_tokenize();

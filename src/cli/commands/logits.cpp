@@ -1,26 +1,14 @@
 #include <algorithm>
-#include <bit>
 
-#include "base/arithmetic.h"
-#include "base/streams.h"
 #include "cli/commands/command.h"
 #include "cli/evaluation/row_stream.h"
 #include "cli/flags/model_flags.h"
 #include "cli/flags/values.h"
+#include "cli/io/npy_writer.h"
 #include "cli/io/output_guard.h"
 
 namespace lamina::cli {
 namespace {
-
-// NumPy's format 1.0: a magic string, the length of a dictionary, and the dictionary, padded so that the data align.
-std::string npy_header(size_t rows, size_t width) {
-  static_assert(std::endian::native == std::endian::little);
-  const std::string magic("\x93NUMPY\x01\x00", 8);
-  const std::string fields = fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {})}}", rows, width);
-  const size_t start = magic.size() + 2;
-  const size_t length = round_up(start + fields.size() + 1, 64) - start;
-  return magic + static_cast<char>(length) + '\0' + fmt::format("{:{}}\n", fields, length - 1);
-}
 
 class LogitsCommand : public Command {
  public:
@@ -46,11 +34,11 @@ class LogitsCommand : public Command {
     const size_t count = std::min(job_.last, job_.tokens.size());
     if (engine.info().purpose.first_token) job_.source = job_.tokens;
     RowStream rows(engine, job_);
-    std::optional<Writer> file;  // opened once there is something to put in place of its content
+    std::optional<NpyWriter> file;  // opened once there is something to put in place of its content
     for (size_t i = 0; i < count; ++i) {
       const std::span<const float> row = rows.next();
-      if (i == 0) file.emplace(output_).write(npy_header(count, row.size()));
-      file->write({reinterpret_cast<const char*>(row.data()), row.size_bytes()});
+      if (i == 0) file.emplace(output_, row.size(), count);
+      file->append(row);
     }
     return ExitStatus::success;
   }

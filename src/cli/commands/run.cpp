@@ -44,7 +44,8 @@ class RunCommand : public Command {
     announce(engine.info());
     if (prompt && !reads_standard_input() && has_redirected_input())
       note("[standard input is not read; add -f - to read it]");
-    if (start.is_raw && !is_raw_) note("[the model has no chat template, so it continues your text]");
+    if (start.is_raw && !is_raw_ && !prompter.has_encoder())
+      note("[the model has no chat template, so it continues your text]");
     if (!prompt && start.file && !start.file->messages().empty()) {
       note(fmt::format("[resumed {} messages from {}]", start.file->messages().size(), chat_file_));
     }

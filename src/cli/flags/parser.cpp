@@ -46,6 +46,9 @@ std::optional<std::vector<std::string>> with_long_names(const Flags& flags, std:
   return words;
 }
 
+// An operand that repeats is not declared, since CLI11 would read a word such as [a,b] as a list.
+bool takes_the_rest(const Flag& flag) { return flag.names.empty() && flag.repeats; }
+
 CLI::Option* declare(CLI::App& app, const Flag& flag) {
   if (flag.names.empty()) return app.add_option("operand");
   CLI::Option* option = flag.value_name.empty() ? app.add_flag(flag.names.back()) : app.add_option(flag.names.back());
@@ -71,13 +74,18 @@ Request parse_arguments(const Flags& flags, std::span<const std::string> argumen
   app.set_help_flag();
   app.allow_extras();
   std::vector<const CLI::Option*> options;
-  for (const Flag& flag : flags.all()) options.push_back(declare(app, flag)->required(flag.required));
+  for (const Flag& flag : flags.all()) {
+    options.push_back(takes_the_rest(flag) ? nullptr : declare(app, flag)->required(flag.required));
+  }
   app.parse(std::vector<std::string>(words->rbegin(), words->rend()));
-  for (const std::string& word : app.remaining()) {
-    if (word != "--") fail("{} belongs to no flag", quote(word));
+  std::vector<std::string> rest = app.remaining();
+  if (const auto mark = std::find(rest.begin(), rest.end(), "--"); mark != rest.end()) rest.erase(mark);
+  if (!rest.empty() && std::none_of(flags.all().begin(), flags.all().end(), takes_the_rest)) {
+    fail("{} belongs to no flag", quote(rest.front()));
   }
 
-  for (size_t i = 0; i < options.size(); ++i) act_on(flags.all()[i], options[i]->results());
+  for (size_t i = 0; i < options.size(); ++i)
+    act_on(flags.all()[i], options[i] != nullptr ? options[i]->results() : rest);
   return Request::run;
 } catch (const std::runtime_error& error) {  // ours and CLI11's
   throw UsageError(error.what());

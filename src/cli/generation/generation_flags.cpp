@@ -22,9 +22,10 @@ void GenerationFlags::apply_changes(ReplySettings& settings) const {
   settings.sampling.validate();
 }
 
-ReplySettings GenerationFlags::settings_for(const Metadata& metadata) const {
+ReplySettings GenerationFlags::settings_for(const Metadata& metadata, bool prefers_greedy) const {
   return within("the sampling that the model recommends, which flags can replace", [&] {
     ReplySettings settings{.sampling = SamplingSettings::recommended_by(metadata)};
+    if (prefers_greedy && !metadata.has("general.sampling.temp")) settings.sampling.temperature = 0;
     apply_changes(settings);
     return settings;
   });

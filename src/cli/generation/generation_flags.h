@@ -11,7 +11,7 @@ class GenerationFlags {
   void declare(Flags& flags);
 
   // What the model recommends, changed by the flags.
-  ReplySettings settings_for(const Metadata& metadata) const;
+  ReplySettings settings_for(const Metadata& metadata, bool prefers_greedy = false) const;
 
   const std::string& template_file() const { return template_file_; }
   bool shifts_context() const { return shifts_context_; }

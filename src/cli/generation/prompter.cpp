@@ -44,8 +44,9 @@ Prompter::Prompter(const Blueprint& blueprint, const GenerationFlags& flags)
   const Metadata& metadata = blueprint.checkpoint.metadata;
   within(blueprint.checkpoint.path.string(), [&] {
     tokenizer_ = std::make_shared<const Tokenizer>(metadata);
-    settings_ = flags.settings_for(metadata);
+    settings_ = flags.settings_for(metadata, /*prefers_greedy=*/has_encoder());
   });
+  if (shifts_context_ && has_encoder()) fail("the model's encoder reads the whole prompt; leave out --context-shift");
   if (flags.template_file().empty()) return;
   const std::string source = read_text(flags.template_file());
   within(flags.template_file(), [&] { format_.emplace(metadata, *tokenizer_, source); });
@@ -63,7 +64,7 @@ GenerateJob Prompter::completion(std::string_view text, const ReplySettings& set
   GenerateJob job = job_with(settings);
   job.prompt = tokenizer_->encode(text, {.add_special = true});
   if (job.prompt.empty()) fail("the prompt is empty, and the model has no opening token to start from");
-  job.starts_text = text.empty();
+  job.starts_text = text.empty() || has_encoder();
   if (shifts_context_) job.shift = {.keep = plain_opening(job.prompt.size(), blueprint_.longest_sequence)};
   return job;
 }

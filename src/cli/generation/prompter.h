@@ -15,6 +15,8 @@ class Prompter {
   const std::shared_ptr<const Tokenizer>& tokenizer() const { return tokenizer_; }
   const ReplySettings& settings() const { return settings_; }
   bool has_template() const;
+  // Then a reply answers its prompt, as a translation does, and does not continue it.
+  bool has_encoder() const { return blueprint_.plan.has_source; }
 
   GenerateJob completion(std::string_view text, const ReplySettings& settings) const;
   GenerateJob reply(std::span<const Message> messages, const ReplySettings& settings);

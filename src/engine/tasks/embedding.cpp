@@ -26,7 +26,7 @@ class Embedding final : public Task {
     second_segment = job.second_segment;
     sequence = {.tokens = std::move(job.tokens),
                 .salt = {admission.strengths(job.strengths)},
-                .cached = pooling == Pooling::last};
+                .cached = job.reuse && pooling == Pooling::last};
   }
 
   size_t first_output() const override { return next_row_; }

@@ -17,9 +17,16 @@ using Names = std::set<std::string>;
 // Types that we can read, the most useful first.
 constexpr std::array kDefaultTags = {"q4_k_m", "q4_k", "q4_k_s", "q4_0", "q5_k_m", "q5_k", "q5_k_s",
                                      "q5_0",   "q6_k", "q8_0",   "bf16", "f16",    "fp16", "f32"};
-constexpr std::array kSettingsFiles = {
-    "config.json",         "generation_config.json", "tokenizer_config.json", "special_tokens_map.json",
-    "chat_template.jinja", "chat_template.json",     "tokenizer.json", "modules.json", "sentence_bert_config.json", "config_sentence_transformers.json"};
+constexpr std::array kSettingsFiles = {"config.json",
+                                       "generation_config.json",
+                                       "tokenizer_config.json",
+                                       "special_tokens_map.json",
+                                       "chat_template.jinja",
+                                       "chat_template.json",
+                                       "tokenizer.json",
+                                       "modules.json",
+                                       "sentence_bert_config.json",
+                                       "config_sentence_transformers.json"};
 
 std::string lower_case(std::string text) {
   for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));

@@ -22,7 +22,8 @@ std::vector<Config> Config::list(const std::filesystem::path& path) {
   json items = read_json(path);
   if (!items.is_array()) fail("{}: not a JSON list", path.string());
   std::vector<Config> objects;
-  for (json& item : items) objects.push_back({fmt::format("{}, item {}", path.string(), objects.size()), std::move(item)});
+  for (json& item : items)
+    objects.push_back({fmt::format("{}, item {}", path.string(), objects.size()), std::move(item)});
   return objects;
 }
 

@@ -24,7 +24,7 @@ class Config {
   std::optional<double> number(std::string_view key) const;
   std::optional<std::string> text(std::string_view key) const;
   std::vector<std::string> texts(std::string_view key) const;  // a string passes as a list of one
-  std::optional<Config> section(std::string_view key) const;  // nothing for an empty one
+  std::optional<Config> section(std::string_view key) const;   // nothing for an empty one
 
   // Without a `fallback` the key must be there.
   int64_t size(std::string_view key, std::optional<int64_t> fallback = {}) const;  // from 1 to 2^31 - 1

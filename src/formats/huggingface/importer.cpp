@@ -82,7 +82,8 @@ void Importer::embeddings(std::string_view source, bool tied_by_default) {
   if (!tied || has_own_head(source)) rename("lm_head", "output");
 }
 
-std::vector<Layer> Importer::layers(std::string_view source, int64_t count, std::string_view target, std::string_view count_key) {
+std::vector<Layer> Importer::layers(std::string_view source, int64_t count, std::string_view target,
+                                    std::string_view count_key) {
   if (static_cast<size_t>(count) > weights_.tensors.size() + weights_.unreadable.size()) {
     fail("{}: too few tensors for the {} layers of config.json", weights_.path.string(), count);
   }

@@ -46,7 +46,8 @@ class Importer {
   void embeddings(std::string_view source, bool tied_by_default);
 
   // Sets `count_key`. Layer i renames from `source`.i to `target`.i.
-  std::vector<Layer> layers(std::string_view source, int64_t count, std::string_view target = "blk", std::string_view count_key = "block_count");
+  std::vector<Layer> layers(std::string_view source, int64_t count, std::string_view target = "blk",
+                            std::string_view count_key = "block_count");
 
   Checkpoint finish() && { return std::move(result_); }
 

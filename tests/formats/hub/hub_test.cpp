@@ -255,6 +255,14 @@ TEST(Choice, FollowsTheTag) {
   EXPECT_THAT(error("Q8_0"), HasSubstr("--quantize"));
 }
 
+TEST(Choice, BringsTheModulesOfSentenceTransformers) {
+  const std::set<std::string> wanted = {"config.json",           "tokenizer.json",      "modules.json",
+                                        "1_Pooling/config.json", "2_Dense/config.json", "2_Dense/model.safetensors"};
+  std::set<std::string> names = wanted;
+  names.insert({"model.safetensors", "onnx/config.json", "2_Dense/pytorch_model.bin", "12"});
+  EXPECT_THAT(choose_files(names, "").settings, testing::UnorderedElementsAreArray(wanted));
+}
+
 TEST(Settings, FollowTheVariablesInHuggingFacesOrder) {
   const ScratchFolder home;
   home.write(".cache/huggingface/token", "from_file\r\n");

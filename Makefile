@@ -49,6 +49,7 @@ record: environment
 compare: environment all
 	@scripts/install_python.sh build/venv tests/real/requirements.txt
 	$(PYTHON) tests/real/compare.py build/lamina $(if $(filter-out 0,$(RECORD)),--record)
+	$(PYTHON) tests/real/compare_encoders.py build/lamina $(if $(filter-out 0,$(RECORD)),--record)
 
 environment:
 	@scripts/install_packages.sh product tests

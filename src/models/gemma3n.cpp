@@ -3,7 +3,9 @@
 #include <array>
 #include <cmath>
 
+#include "layers/block_inputs.h"
 #include "layers/model.h"
+#include "layers/shared_attention.h"
 
 namespace lamina::models {
 namespace {
@@ -28,29 +30,6 @@ Value altup_coefficients(const Block& b, Value x, std::string_view name, size_t 
   return b.linear(tanh(b.linear(scaled, "altup_router", streams)), name, count);
 }
 
-// A head for each block.
-Value block_inputs(const Model& m, Value x, size_t blocks) {
-  const size_t size = m.count("embedding_length_per_layer_input", 256);
-  const Value projected = m.linear(x, "per_layer_model_proj", blocks * size).split(blocks) * (1 / root(x.width()));
-  return (m.rms_norm(projected, "per_layer_proj_norm") + m.embed("per_layer_token_embd", blocks * size) * root(size)) *
-         kRootHalf;
-}
-
-// A block that shares attends to `memory`, and any other replaces it.
-Value own_or_shared_attention(const Block& b, Value x, const Rope& rope, Reach reach, bool shares,
-                              std::optional<Remembered>& memory) {
-  const auto turned = [&](Value heads, std::string_view norm) { return rope(b.rms_norm(heads, norm)); };
-  if (!shares) {
-    const auto [q, k, v] = b.qkv(x);
-    memory = remember(turned(k, "attn_k_norm"), b.rms_norm(v), reach);
-    return attend(turned(q, "attn_q_norm"), *memory, {.scale = 1});
-  }
-  if (!memory) b.refuse("attention.shared_kv_layers", "a block that shares has no earlier one of its kind");
-  for (const char* unused : {"attn_k", "attn_v", "attn_k_norm"}) b.skip(unused);
-  const Value q = b.linear(x, "attn_q", b.heads() * b.key_size()).split(b.heads());
-  return attend(turned(q, "attn_q_norm"), *memory, {.scale = 1});
-}
-
 Value laurel(const Block& b, Value x) {
   const size_t rank = b.tensor("laurel_l", {x.width(), Scope::kAny}).rows();
   return x + b.rms_norm(b.linear(b.linear(x, "laurel_l", rank), "laurel_r"), "laurel_post_norm");
@@ -71,36 +50,35 @@ Value sparse_feed_forward(const Block& b, Value x) {
 
 }  // namespace
 
+// Gemma 3n
 void gemma3n(Model& m) {
+  m.reads_text_only();
   const std::vector<Block> blocks = m.blocks();
   const size_t streams = m.count("altup.num_inputs", 4);
   const size_t sharing = m.count("attention.shared_kv_layers", std::max<size_t>(blocks.size(), 20) - 20);
   if (streams < 2) m.refuse("altup.num_inputs", "the model needs at least two streams");
   if (m.count("altup.active_idx", 0) != 0) m.refuse("altup.active_idx", "only the first stream can be the active one");
-  const Rope global_rope = m.rope(Pairs::halves);
-  const Rope local_rope = m.local_rope(Pairs::halves);
-  std::optional<Remembered> global_memory, local_memory;
+  SharedAttention global(m.rope(Pairs::halves), m.key_size());
+  SharedAttention local(m.local_rope(Pairs::halves), m.key_size());
 
   const Value embedded = m.embed() * root(m.width());
-  const Value inputs = block_inputs(m, embedded, blocks.size());
+  const BlockInputs inputs(m, embedded, blocks.size(), m.count("embedding_length_per_layer_input", 256));
   Value all = with_projections(m, embedded, embedded, "altup_proj", streams);
   for (const Block& b : blocks) {
     all = all + mix(all, altup_coefficients(b, first(all), "altup_predict_coef", streams, streams * streams));
     const Value predicted = first(all);
 
     const bool shares = b.index() + sharing >= blocks.size();
+    const bool slides = b.slides({.every = 5});
     const Value h = b.rms_norm(predicted, "attn_norm");
-    const Value seen = b.slides({.every = 5})
-                           ? own_or_shared_attention(b, h, local_rope, b.window(), shares, local_memory)
-                           : own_or_shared_attention(b, h, global_rope, Reach::all(), shares, global_memory);
+    SharedAttention& kind = slides ? local : global;
+    if (!shares) kind.keep(b, h, slides ? b.window() : Reach::all());
+    const Value seen = kind.attend(b, h);
     Value x = (predicted + b.rms_norm(b.linear(seen, "attn_output"), "post_attention_norm") + laurel(b, h)) * kRootHalf;
     x = x + b.rms_norm(sparse_feed_forward(b, b.rms_norm(x, "ffn_norm")), "post_ffw_norm");
     all = all + mix(x - predicted, altup_coefficients(b, x, "altup_correct_coef", streams, streams) + 1);
 
-    const Value input = slice(inputs, b.index() * inputs.head_size(), inputs.head_size());
-    const Value gate =
-        gelu(b.linear(first(all) * b.vector("altup_correct_scale", x.width()), "inp_gate", input.width()));
-    const Value extra = b.rms_norm(b.linear(gate * input, "proj"), "post_norm");
+    const Value extra = inputs.gated_by(b, first(all) * b.vector("altup_correct_scale", x.width()));
     all = b.finish(side_by_side(first(all), others(all) + repeat(extra, streams - 1, extra.width())));
   }
   all = with_projections(m, first(all), others(all), "altup_unembd_proj", streams);

@@ -16,16 +16,10 @@ Value granite_attention(const Block& b, Value x, const std::optional<Rope>& rope
   return b.linear(rope ? attend((*rope)(q), (*rope)(k), v, how) : attend(q, k, v, how), "attn_output");
 }
 
-Value granite_feed_forward(const Block& b, Value x) {
-  if (!b.has("ffn_gate_inp")) return b.swiglu(x);
-  const Route chosen = route(b, x, {.renormalize = true});
-  const Value routed = chosen.mix(gated_experts(b, x, chosen, silu));
-  return b.has("ffn_up_shexp") ? routed + gated_shared_expert(b, x, silu) : routed;
-}
-
 }  // namespace
 
-// Granite and Bamba. Files use rope.scaling.finetuned to say whether there is RoPE at all.
+// Files use rope.scaling.finetuned to say whether there is RoPE at all.
+// Granite 4, Bamba
 void granitehybrid(Model& m) {
   std::optional<Rope> rope;
   if (m.flag("rope.scaling.finetuned", true)) rope = m.rope(Pairs::adjacent);
@@ -34,12 +28,16 @@ void granitehybrid(Model& m) {
   for (const Block& b : m.blocks()) {
     const Value h = b.rms_norm(x, "attn_norm");
     x = x + (b.key_heads() == 0 ? mamba2_mixer(b, h) : granite_attention(b, h, rope)) * residual;
-    x = x + granite_feed_forward(b, b.rms_norm(x, "ffn_norm")) * residual;
+    x = x + dense_or_routed(b, b.rms_norm(x, "ffn_norm"), {.renormalize = true}) * residual;
     x = b.finish(x);
   }
   m.output(m.logits(m.rms_norm(x, "output_norm")) * (1 / granite_scale(m, "logit_scale")));
 }
 
+// Granite 3
 void granite(Model& m) { granitehybrid(m); }
+
+// Granite 3 MoE
+void granitemoe(Model& m) { granitehybrid(m); }
 
 }  // namespace lamina::models

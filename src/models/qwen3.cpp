@@ -2,6 +2,7 @@
 
 namespace lamina::models {
 
+// Qwen3
 void qwen3(Model& m) {
   const Rope rope = m.rope(Pairs::halves);
   Value x = m.embed();
@@ -16,6 +17,14 @@ void qwen3(Model& m) {
   m.logits(m.rms_norm(x, "output_norm"));
 }
 
+// Qwen3 MoE, Qwen3-Coder
 void qwen3moe(Model& m) { qwen3(m); }
+
+// Text has the same position on each of RoPE's axes, which makes it the ordinary kind.
+// Qwen3-VL MoE
+void qwen3vlmoe(Model& m) {
+  m.reads_text_only();
+  qwen3(m);
+}
 
 }  // namespace lamina::models

@@ -97,16 +97,58 @@ TEST_F(TokenizerImport, ReadsWordPiece) {
   EXPECT_EQ(keys.integers("tokenizer.lamina.closing_token_ids"), Ids{4});
 }
 
+TEST_F(TokenizerImport, ReadsUnigram) {
+  const std::string model =
+      R"("model": {"unk_id": 1, "vocab": [["▁a", -1.5], ["<unk>", 0], ["b", -10.856231689453125]]})";
+  const std::string metaspace = R"({"type": "Metaspace", "replacement": "▁"})";
+  load({model, R"("normalizer": {"type": "Precompiled", "precompiled_charsmap": "AP9+Pw=="})",
+        R"("pre_tokenizer": {"type": "Sequence", "pretokenizers": [{"type": "WhitespaceSplit"},)" + metaspace + "]}"});
+  EXPECT_EQ(keys.text("tokenizer.ggml.model"), "t5");
+  EXPECT_EQ(keys.integers("tokenizer.ggml.token_type"), (Ids{1, 2, 1, 5, 5, 5, 5}));
+  // The third is what the `tokenizers` library makes of it.
+  EXPECT_EQ(keys.numbers("tokenizer.ggml.scores"), (std::vector<double>{-1.5, 0, -10.856231689453123, 0, 0, 0, 0}));
+  EXPECT_EQ(keys.integers("tokenizer.ggml.precompiled_charsmap"), (Ids{0x00, 0xFF, 0x7E, 0x3F}));
+  EXPECT_EQ(keys.text("tokenizer.lamina.spacing"), "words");
+
+  const std::string splitter = R"("pre_tokenizer": )" + metaspace;
+  load({model, splitter, R"("normalizer": {"type": "Sequence", "normalizers": [
+      {"type": "Strip", "strip_left": false, "strip_right": true},
+      {"type": "Replace", "pattern": {"Regex": " {2,}"}, "content": "▁"}]})"});
+  EXPECT_EQ(keys.text("tokenizer.lamina.spacing"), "collapse");
+  EXPECT_EQ(keys.flag("tokenizer.lamina.strip_end"), true);
+
+  expect_error({model}, "pre_tokenizer");
+  expect_error({model, splitter, R"("normalizer": {"type": "Lowercase"})"}, "Lowercase");
+  expect_error({model, splitter, R"("normalizer": {"type": "Precompiled", "precompiled_charsmap": "A?"})"}, "Base64");
+  expect_error({R"("model": {"unk_id": 9, "vocab": []})", splitter}, "7 tokens");
+}
+
+TEST_F(TokenizerImport, ReadsHowAPairIsJoined) {
+  const auto expect_pair = [&](const std::string& processor, const Ids& ids, int64_t second_segment) {
+    load({kModel, kByteLevel, R"("post_processor": )" + processor});
+    EXPECT_EQ(keys.integers("tokenizer.lamina.pair_token_ids"), ids);
+    EXPECT_EQ(keys.integer("tokenizer.lamina.second_segment"), second_segment);
+  };
+  expect_pair(R"({"type": "BertProcessing", "cls": ["", 0], "sep": ["", 2]})", {0, -1, 2, -2, 2}, 3);
+  expect_pair(R"({"type": "RobertaProcessing", "cls": ["", 0], "sep": ["", 2]})", {0, -1, 2, 2, -2, 2}, 6);
+  const std::string start = R"({"type": "TemplateProcessing", "special_tokens": {"x": {"ids": [1, 2]}},
+      "single": [{"Sequence": {"id": "A"}}], "pair": [{"Sequence": {"id": "A"}}, {"SpecialToken": {"id": "x"}},)";
+  expect_pair(start + R"({"Sequence": {"id": "B", "type_id": 1}}]})", {-1, 1, 2, -2}, 3);
+  expect_pair(start + R"({"Sequence": {"id": "B", "type_id": 2}}]})", {}, 0);
+}
+
 TEST_F(TokenizerImport, GathersSpecialTokensFromEveryFile) {
   folder.write("tokenizer_config.json", "\xEF\xBB\xBF{\"bos_token\": {\"content\": \"<s>\"}, \"add_bos_token\": true}");
   folder.write("special_tokens_map.json", R"({"eos_token": "<t>"})");
-  folder.write("generation_config.json", R"({"eos_token_id": [2, 1]})");
+  folder.write("generation_config.json", R"({"eos_token_id": [2, 1], "mask_token_id": 2, "suppress_tokens": [1]})");
   folder.write("config.json", R"({"bos_token_id": 0, "eos_token_id": 50256, "text_config": {"eos_token_id": 0}})");
   load({kModel, kByteLevel, kAdded});
   EXPECT_EQ(keys.integer("tokenizer.ggml.bos_token_id"), 3);
   EXPECT_EQ(keys.integer("tokenizer.ggml.eos_token_id"), 4);
   EXPECT_EQ(keys.flag("tokenizer.ggml.add_bos_token"), true);
   EXPECT_EQ(keys.integers("tokenizer.lamina.end_token_ids"), (Ids{0, 1, 2}));
+  EXPECT_EQ(keys.integer("tokenizer.ggml.mask_token_id"), 2);
+  EXPECT_EQ(keys.integers("tokenizer.ggml.suppress_tokens"), Ids{1});
 
   load({kModel, kByteLevel, kAdded, R"("post_processor": {"type": "TemplateProcessing",
       "single": [{"Sequence": {"id": "A"}}, {"SpecialToken": {"id": "x"}}], "special_tokens": {"x": {"ids": [3, 4]}}})"});

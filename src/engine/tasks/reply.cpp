@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "engine/tasks/context_shift.h"
@@ -126,6 +127,9 @@ std::vector<std::unique_ptr<Task>> make_tasks(GenerateJob job, const Admission& 
   if (has_source) job.shift.reset();
   if (job.shift) std::sort(job.shift->turns.begin(), job.shift->turns.end());
   check(job, admission);
+  if (const auto& tokenizer = admission.parts.tokenizer) {
+    for (const Token token : tokenizer->suppressed_tokens()) job.sampling.biases.push_back({token, -INFINITY});
+  }
   // Another reply to this prompt runs the last token for its logits, or the decoder's first.
   job.boundaries.push_back(job.prompt.size() - (has_source ? 0 : 1));
   if (job.shift) job.boundaries.push_back(job.shift->keep);

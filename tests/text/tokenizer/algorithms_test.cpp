@@ -95,6 +95,50 @@ TEST(BytePairs, ComposesWhenAsked) {
   EXPECT_EQ(tokenizer.encode_with_offsets("e\u0301x").ends, (std::vector<size_t>{1, 3, 4}));
 }
 
+TEST(BytePairs, MergesCharactersForGemma4) {
+  Sample sample = sentence_piece({"▁", "a", "東", "\n", "▁a", "a東", "a\n", "\n\n", "\n\n\n"});
+  sample.set("tokenizer.ggml.merges", Texts{"a \n", "a 東", "▁ a", "\n \n"});
+  sample.set("tokenizer.ggml.bos_token_id", int64_t{1}).set("tokenizer.ggml.add_bos_token", false);
+  const auto cut = [&](const std::string& model, const std::string& rule) {
+    return sample.set("tokenizer.ggml.model", model)
+        .set("tokenizer.ggml.pre", rule)
+        .cut("a a東 a\n\n\né", {.add_special = true});
+  };
+  const Texts gemma = {"<s>", "a", "▁", "a東", "▁a", "\n\n\n", "<0xC3>", "<0xA9>"};
+  EXPECT_EQ(cut("gemma4", "default"), gemma);
+  EXPECT_EQ(cut("gpt2", "granite-embed-multi-311m"), gemma);
+  EXPECT_EQ(cut("gpt2", "sarvam-moe"), (Texts{"a", "▁", "a東", "▁a", "\n\n", "\n", "<0xC3>", "<0xA9>"}));
+  EXPECT_EQ(sample.tokenizer().decode(sample.tokenizer().encode(" a é\n")), " a é\n");
+}
+
+TEST(BytePairs, DropsWhiteSpaceAndLowersCaseWhenAsked) {
+  Sample sample = Sample().add({"é", "É", "b", "éb"}).set("tokenizer.ggml.merges", Texts{"é b"});
+  sample.set("tokenizer.ggml.model", std::string("whitespace")).set("tokenizer.ggml.pre", std::string("whitespace"));
+  EXPECT_EQ(sample.cut(" Éb é\u3000b"), (Texts{"É", "b", "é", "b"}));
+  EXPECT_EQ(sample.set("tokenizer.ggml.normalizer.lowercase", true).cut("Éb"), Texts{"éb"});
+}
+
+TEST(Dna, GroupsBasesBetweenItsTags) {
+  Sample sample = byte_level({"A C"}).set("tokenizer.ggml.model", std::string("hybriddna"));
+  expect_error(sample, "<dna>");
+  sample.add({"<dna>", "</dna>", "<oov>", "ACGTAC\uE000", "TGAAAA\uE000"});
+  const std::string text = "AC<dna>acgtACNNNNNNTG</dna>x<dna>TG";
+  EXPECT_EQ(sample.cut(text),
+            (Texts{"AC", "<dna>", "ACGTAC\uE000", "<oov>", "TGAAAA\uE000", "</dna>", "x", "<dna>", "TGAAAA\uE000"}));
+  const auto [tokens, ends] = sample.tokenizer().encode_with_offsets(text);
+  EXPECT_EQ(ends, (std::vector<size_t>{2, 7, 13, 19, 21, 27, 28, 33, 35}));
+  EXPECT_EQ(sample.tokenizer().decode(std::span(tokens).first(3)), "AC<dna>ACGTAC");
+}
+
+TEST(Rwkv, TakesTheLongestTokenOfEscapedBytes) {
+  Sample sample = Sample().add({"<s>"}, kControlToken).set("tokenizer.ggml.model", std::string("rwkv"));
+  sample.add({"a", "b", "ab", "abcd", "bc", "c", R"(\n\t\r)", R"(\\\')", R"(\xe6\x9d)", R"(\xb1)"});
+  const std::string text = "abcabcd\n\t\r\\'東<s>";
+  EXPECT_EQ(sample.tokenizer().encode(text, {.add_special = true}), (std::vector<Token>{3, 6, 4, 7, 8, 9, 10, 0}));
+  EXPECT_EQ(sample.tokenizer().decode(sample.tokenizer().encode(text), true), text);
+  for (const char* broken : {R"(a\)", R"(\x4)", R"(\x4g)"}) expect_error(Sample(sample).add({broken}), "broken escape");
+}
+
 TEST(SentencePiece, AddsASpaceAndFallsBackToBytes) {
   const Sample sample = sentence_piece({"▁a", "▁", "a"});
   EXPECT_EQ(sample.cut("a é</s>a"), (Texts{"▁a", "▁", "<0xC3>", "<0xA9>", "</s>", "▁a"}));
@@ -138,6 +182,11 @@ TEST(WordPiece, CleansCutsAndTakesLongestPrefixes) {
 TEST(WordPiece, KeepsCaseAndAccentsWhenCased) {
   Sample sample = word_piece({"▁É", "▁e"}).set("tokenizer.ggml.normalizer.lowercase", false);
   EXPECT_EQ(sample.cut("É e E"), (Texts{"▁É", "▁e", "[UNK]"}));
+}
+
+TEST(WordPiece, DecodesClosingSignsWithoutASpace) {
+  const Tokenizer tokenizer = word_piece({"▁a", "b", "▁,", "▁!", "▁-"}).tokenizer();
+  EXPECT_EQ(tokenizer.decode(tokenizer.encode("ab,a-a !")), "ab, a - a!");
 }
 
 TEST(SplitRules, CutAsPublished) {

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "base/error.h"
 #include "text/tokenizer/text_stream.h"
@@ -74,6 +75,44 @@ TEST(Tokenizer, AddsOpeningAndClosingTokensOnce) {
   EXPECT_EQ(sample.cut("", {.add_special = true}), (Texts{"<unk>", "<s>", "</s>"}));
 }
 
+// The tokens of "a" and "b" as a pair, with | where the second segment starts.
+std::string pair_of(const Sample& sample) {
+  const Tokenizer tokenizer = sample.tokenizer();
+  const auto [tokens, second_segment] = tokenizer.join_pair(tokenizer.encode("a"), tokenizer.encode("b"));
+  Texts texts;
+  for (const Token token : tokens) texts.push_back(sample.tokens.at(token));
+  texts.insert(texts.begin() + static_cast<ptrdiff_t>(second_segment), "|");
+  return std::accumulate(texts.begin(), texts.end(), std::string());
+}
+
+TEST(Tokenizer, JoinsAPair) {
+  EXPECT_EQ(pair_of(word_piece({"▁a", "▁b"})), "[CLS]▁a[SEP]|▁b[SEP]");
+  Sample sample = sentence_piece({"▁a", "▁b"}).set("tokenizer.ggml.seperator_token_id", int64_t{2});
+  EXPECT_EQ(pair_of(sample), "<s>▁a▁b|");
+  EXPECT_EQ(pair_of(sample.set("tokenizer.ggml.add_eos_token", true)), "<s>▁a</s></s>▁b</s>|");
+  EXPECT_EQ(pair_of(sample.set("tokenizer.ggml.add_sep_token", false)), "<s>▁a</s>▁b</s>|");
+  sample.set("tokenizer.lamina.pair_token_ids", Integers{1, kFirstText, 1, kSecondText});
+  EXPECT_EQ(pair_of(sample.set("tokenizer.lamina.second_segment", int64_t{2})), "<s>▁a|<s>▁b");
+  EXPECT_THROW(pair_of(sample.set("tokenizer.lamina.pair_token_ids", Integers{})), Error);
+  for (const Integers& ids : {Integers{kFirstText}, {kFirstText, kFirstText}, {kFirstText, 999, kSecondText}}) {
+    expect_error(sample.set("tokenizer.lamina.pair_token_ids", ids), "pair_token_ids");
+  }
+}
+
+TEST(Tokenizer, FindsRolesByKeyOrSpelling) {
+  Sample sample = sentence_piece({"▁<PRE>", "a"}).add({"<mask>", "<|fim_suffix|>", "<|file_sep|>"}, kControlToken);
+  sample.set("tokenizer.ggml.middle_token_id", sample.id("a"));
+  const Tokenizer tokenizer = sample.tokenizer();
+  EXPECT_EQ(tokenizer.token_for(TokenRole::kMask), sample.id("<mask>"));
+  EXPECT_EQ(tokenizer.token_for(TokenRole::kInfillPrefix), sample.id("▁<PRE>"));
+  EXPECT_EQ(tokenizer.token_for(TokenRole::kInfillSuffix), sample.id("<|fim_suffix|>"));
+  EXPECT_EQ(tokenizer.token_for(TokenRole::kInfillMiddle), sample.id("a"));
+  EXPECT_EQ(tokenizer.token_for(TokenRole::kInfillRepository), std::nullopt);
+  EXPECT_TRUE(tokenizer.ends_generation(static_cast<Token>(sample.id("<|file_sep|>"))));
+  EXPECT_EQ(sample.set("tokenizer.ggml.mask_token_id", int64_t{7}).tokenizer().token_for(TokenRole::kMask), 7);
+  expect_error(sample.set("tokenizer.ggml.suppress_tokens", Integers{999}), "suppress_tokens");
+}
+
 TEST(Tokenizer, KnowsWhatEndsGeneration) {
   const auto stops = [](const Sample& sample) {
     const Tokenizer tokenizer = sample.tokenizer();
@@ -122,14 +161,6 @@ TEST(Tokenizer, HasNoTextForUnusedOrAbsentTokens) {
 }
 
 TEST(Tokenizer, NamesWhatIsWrongWithAFile) {
-  const auto expect_error = [](const Sample& sample, const std::string& cause) {
-    try {
-      sample.tokenizer();
-      ADD_FAILURE() << "no error about " << cause;
-    } catch (const Error& error) {
-      EXPECT_NE(std::string(error.what()).find(cause), std::string::npos) << error.what();
-    }
-  };
   expect_error({}, "no tokenizer");
   expect_error(chat_sample().set("tokenizer.ggml.model", std::string("t6")), "t6");
   expect_error(byte_level({}, "novel"), "novel");

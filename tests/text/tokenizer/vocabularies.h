@@ -1,10 +1,13 @@
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include <algorithm>
 #include <random>
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "formats/tokenizer_types.h"
 #include "text/tokenizer/tokenizer.h"
 
@@ -66,17 +69,19 @@ inline Sample byte_level(const Texts& merges, const std::string& rule = "gpt-2")
       .set("tokenizer.ggml.merges", merges);
 }
 
-// Earlier pieces score higher.
-inline Sample sentence_piece(const Texts& pieces, bool byte_fallback = true) {
+inline Texts byte_tokens() {
   constexpr std::string_view kDigits = "0123456789ABCDEF";
   Texts bytes;
-  for (int byte = 0; byte_fallback && byte < 256; ++byte) {
-    bytes.push_back({'<', '0', 'x', kDigits[byte / 16], kDigits[byte % 16], '>'});
-  }
+  for (int byte = 0; byte < 256; ++byte) bytes.push_back({'<', '0', 'x', kDigits[byte / 16], kDigits[byte % 16], '>'});
+  return bytes;
+}
+
+// Earlier pieces score higher.
+inline Sample sentence_piece(const Texts& pieces, bool byte_fallback = true) {
   return Sample()
       .add({"<unk>"}, kUnknownToken)
       .add({"<s>", "</s>"}, kControlToken)
-      .add(bytes, kByteToken)
+      .add(byte_fallback ? byte_tokens() : Texts(), kByteToken)
       .add(pieces)
       .set("tokenizer.ggml.model", std::string("llama"));
 }
@@ -89,6 +94,15 @@ inline Sample word_piece(const Texts& pieces) {
       .set("tokenizer.ggml.unknown_token_id", int64_t{0})
       .set("tokenizer.ggml.cls_token_id", int64_t{1})
       .set("tokenizer.ggml.seperator_token_id", int64_t{2});
+}
+
+inline void expect_error(const Sample& sample, const std::string& cause) {
+  try {
+    sample.tokenizer();
+    ADD_FAILURE() << "no error about " << cause;
+  } catch (const Error& error) {
+    EXPECT_NE(std::string(error.what()).find(cause), std::string::npos) << error.what();
+  }
 }
 
 inline std::string random_text(std::mt19937& random, const Texts& fragments, size_t most) {

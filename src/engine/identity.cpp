@@ -62,7 +62,10 @@ class Hasher {
   void add(const op::Angles& kind) { add_fields<2>(kind); }
   void add(const op::Rotate& kind) { add_fields<3>(kind); }
   void add(const op::Hadamard& kind) { add_fields<1>(kind); }
-  void add(const op::Remember& kind) { add_fields<5>(kind); }
+  void add(const op::Remember& kind) { add_fields<6>(kind); }
+  void add(const op::Shortlist& kind) { add_fields<3>(kind); }
+  void add(const op::AttendSparsely& kind) { add_fields<2>(kind); }
+  void add(const op::Balance& kind) { add_fields<3>(kind); }
   void add(const op::Attend& kind) { add_fields<5>(kind); }
   void add(const op::Neighbours& kind) { add_fields<1>(kind); }
   void add(const op::BlockEnd& kind) { add_fields<2>(kind); }
@@ -70,6 +73,7 @@ class Hasher {
   void add(const scan::Convolution& kind) { add_fields<2>(kind); }
   void add(const scan::Selective& kind) { add_fields<2>(kind); }
   void add(const scan::Associative& kind) { add_fields<6>(kind); }
+  void add(const scan::Pool& kind) { add_fields<3>(kind); }
   void add(const op::Add& kind) { add_fields<0>(kind); }
   void add(const op::Multiply& kind) { add_fields<0>(kind); }
   void add(const op::Divide& kind) { add_fields<0>(kind); }

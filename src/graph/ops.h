@@ -8,6 +8,7 @@
 #include "formats/tensor.h"
 #include "graph/reach.h"
 #include "graph/recur.h"
+#include "graph/sparse.h"
 
 // Every value is a matrix of floats with a row per token. The reference back end holds each op's exact definition.
 namespace lamina::op {
@@ -78,6 +79,14 @@ struct Normalize {
 
 // (x) -> exp(x) / sum(exp(x)).
 struct Softmax {};
+
+// (a square matrix of `size` rows) -> Sinkhorn's iteration: each column over its sum + epsilon, `rounds` times, and
+// between those the same for each row.
+struct Balance {
+  size_t size;
+  size_t rounds;
+  float epsilon;
+};
 
 // (scores) -> the ids of the largest columns, best first, as many as the width holds. Of equal scores the first is the
 // better, and a NaN counts as minus infinity.
@@ -155,6 +164,11 @@ struct Remember {
   size_t value_size;
   Reach reach;
   bool latent = false;  // (keys) alone: a head's values are the first columns of its keys, and are not kept again
+  size_t stride = 1;    // only the last row of every so many is kept; above 1, all are in reach and Attend reads none
+
+  // The kept rows are its entries.
+  size_t entries_until(size_t position) const { return (position + 1) / stride; }
+  size_t position_of(size_t entry) const { return (entry + 1) * stride - 1; }
 };
 
 // (queries, a Remember node) -> for each query head, softmax(scores) times the values in reach, where
@@ -190,10 +204,10 @@ struct Pick {};
 
 namespace lamina {
 
-using Op =
-    std::variant<op::Constant, op::Lookup, op::Linear, op::Add, op::Multiply, op::Blend, op::Activate, op::Normalize,
-                 op::Slice, op::Join, op::Angles, op::Rotate, op::Hadamard, op::Remember, op::Attend, op::Recur,
-                 op::Repeat, op::Sum, op::BlockEnd, op::Pick, op::GroupedLinear, op::Divide, op::Clamp, op::Softmax,
-                 op::Choose, op::KeepGroups, op::Take, op::Mix, op::Temperature, op::Average, op::Neighbours>;
+using Op = std::variant<op::Constant, op::Lookup, op::Linear, op::Add, op::Multiply, op::Blend, op::Activate,
+                        op::Normalize, op::Slice, op::Join, op::Angles, op::Rotate, op::Hadamard, op::Remember,
+                        op::Attend, op::Recur, op::Repeat, op::Sum, op::BlockEnd, op::Pick, op::GroupedLinear,
+                        op::Divide, op::Clamp, op::Softmax, op::Choose, op::KeepGroups, op::Take, op::Mix,
+                        op::Temperature, op::Average, op::Neighbours, op::Shortlist, op::AttendSparsely, op::Balance>;
 
 }  // namespace lamina

@@ -17,8 +17,15 @@ void require_cache_type(StorageType type) {
   }
 }
 
-size_t head_bytes(StorageType type, size_t head_size) {
-  return kPageTokens * bytes_for(type, stored_size(type, head_size));
+size_t head_bytes(const op::Remember& layer, StorageType type, size_t head_size) {
+  constexpr size_t kCacheLine = 64;
+  return round_up(divide_up(kPageTokens, layer.stride) * bytes_for(type, stored_size(type, head_size)), kCacheLine);
+}
+
+bool is_read_sparsely(const Graph& graph, NodeId memory) {
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    return node.as<op::AttendSparsely>() != nullptr && std::ranges::count(node.inputs, memory) > 0;
+  });
 }
 
 size_t group_of(MemoryPlan& plan, Reach reach) {
@@ -50,14 +57,15 @@ bool take_turns(const Graph& graph) {
   return true;
 }
 
-RowPlace place_rows(MemoryPlan& plan, const op::Remember& layer, bool reuses_place) {
-  if (layer.latent && plan.types.keys != plan.types.values) {
+RowPlace place_rows(MemoryPlan& plan, const op::Remember& layer, bool reuses_place, bool read_sparsely) {
+  if (layer.latent && layer.value_size > 0 && plan.types.keys != plan.types.values) {
     fail("this model's values are a part of its keys, so the cache needs one type for both; set it with --kv-type");
   }
   const size_t number = group_of(plan, layer.reach);
   PageGroup& group = plan.groups[number];
-  const RowPlace place{number, reuses_place ? 0 : group.page_bytes, head_bytes(plan.types.keys, layer.key_size),
-                       layer.latent ? 0 : head_bytes(plan.types.values, layer.value_size)};
+  const RowPlace place{number, reuses_place ? 0 : group.page_bytes, head_bytes(layer, plan.types.keys, layer.key_size),
+                       layer.latent ? 0 : head_bytes(layer, plan.types.values, layer.value_size),
+                       read_sparsely || layer.stride > 1};
   group.page_bytes = std::max(group.page_bytes, place.keys_of(layer.heads));
   ++group.layers;
   return place;
@@ -78,7 +86,7 @@ MemoryPlan plan_memory(const Graph& graph, CacheTypes types) {
     plan.has_source |= graph[id].rows == Rows::source;
     plan.looks_ahead |= graph[id].rows != Rows::source && graph[id].looks_ahead();
     if (const auto* layer = graph[id].as<op::Remember>()) {
-      plan.rows.emplace(id, place_rows(plan, *layer, in_turns && layer->reach.ahead));
+      plan.rows.emplace(id, place_rows(plan, *layer, in_turns && layer->reach.ahead, is_read_sparsely(graph, id)));
     }
     if (const auto* recur = graph[id].as<op::Recur>()) {
       plan.states.emplace(id, plan.state_bytes);

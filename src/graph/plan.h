@@ -31,6 +31,7 @@ struct RowPlace {
   size_t offset;
   size_t key_bytes;
   size_t value_bytes;
+  bool gathered;  // its entries are read one by one, not a page at a time
 
   size_t keys_of(size_t head) const { return offset + head * (key_bytes + value_bytes); }
   size_t values_of(size_t head) const { return keys_of(head) + key_bytes; }
@@ -50,6 +51,9 @@ struct MemoryPlan {
 
 // A type that a cache cannot have is an Error.
 MemoryPlan plan_memory(const Graph& graph, CacheTypes types);
+
+// Where in its page the entry of `position` lies. A page has room for the most entries that its positions can have.
+inline size_t slot_of(const op::Remember& layer, size_t position) { return position % kPageTokens / layer.stride; }
 
 // A head's size with the padding that it has in a page.
 size_t stored_size(StorageType type, size_t head_size);

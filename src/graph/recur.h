@@ -52,12 +52,27 @@ struct Associative {
   size_t state_floats() const { return heads * key_size * round_up(value_size, kPadding); }
 };
 
+// Tokens form groups of `stride`. (values, scores, constant biases [place in the group][column]) -> each channel's mean
+// over its group so far, weighted by softmax(score + bias). If groups overlap, the inputs have two parts: the second is
+// for the token's own group, and the first joins the next.
+struct Pool {
+  enum Input : size_t { kValues, kScores, kBiases };
+
+  size_t channels;
+  size_t stride;
+  bool overlaps = false;
+
+  size_t parts() const { return overlaps ? 2 : 1; }
+  // For each part the largest score, the total of the weights and the weighted sum.
+  size_t state_floats() const { return parts() * 3 * round_up(channels, kPadding); }
+};
+
 }  // namespace lamina::scan
 
 namespace lamina::op {
 
 struct Recur {
-  std::variant<scan::Convolution, scan::Selective, scan::Associative> scan;
+  std::variant<scan::Convolution, scan::Selective, scan::Associative, scan::Pool> scan;
 
   size_t state_floats() const {
     return std::visit([](const auto& kind) { return kind.state_floats(); }, scan);

@@ -25,11 +25,11 @@ Remembered remember(Value keys, Value values, Reach reach) {
   return {keys.apply(op::Remember{keys.heads(), keys.head_size(), values.head_size(), reach}, 0, {values})};
 }
 
-Remembered remember_latent(Value keys, size_t value_size) {
+Remembered remember_latent(Value keys, size_t value_size, Reach reach, size_t stride) {
   if (value_size == 0 || value_size > keys.head_size()) {
     fail("keys of {} cannot hold values of {}", keys.head_size(), value_size);
   }
-  return {keys.apply(op::Remember{keys.heads(), keys.head_size(), value_size, Reach::all(), true}, 0)};
+  return {keys.apply(op::Remember{keys.heads(), keys.head_size(), value_size, reach, true, stride}, 0)};
 }
 
 Value attend(Value queries, Remembered memory, const Attention& how) {

@@ -26,7 +26,7 @@ struct Remembered {
 
 Remembered remember(Value keys, Value values, Reach reach);
 // Values that are the first `value_size` columns of each head's keys.
-Remembered remember_latent(Value keys, size_t value_size);
+Remembered remember_latent(Value keys, size_t value_size, Reach reach = Reach::all(), size_t stride = 1);
 
 // The reach is that of `memory`.
 Value attend(Value queries, Remembered memory, const Attention& how = {});

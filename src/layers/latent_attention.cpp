@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "layers/attention.h"
+#include "layers/sparse_attention.h"
 
 namespace lamina {
 namespace {
@@ -53,12 +53,6 @@ struct Matrices {
   op::GroupedLinear values;
 };
 
-// Some writers give the heads no dimension of their own.
-const Tensor& stack_of(const Scope& block, std::string_view name, size_t columns, size_t rows, size_t heads) {
-  const bool is_flat = block.shape_of(name).size() == 2;
-  return is_flat ? block.tensor(name, {columns, rows * heads}) : block.tensor(name, {columns, rows, heads});
-}
-
 Matrices matrices_of(const Scope& block, Sizes sizes) {
   if (block.has("attn_k_b")) {
     block.skip("attn_kv_b");
@@ -71,30 +65,45 @@ Matrices matrices_of(const Scope& block, Sizes sizes) {
   return {{transposed_keys(both, sizes), "", sizes.latent}, {both, "", sizes.own + sizes.value, sizes.own}};
 }
 
-Value queries_of(const Scope& block, Value x, size_t width) {
-  if (!block.has("attn_q_a")) return block.linear(x, "attn_q", width);
-  const Value narrow = block.linear(x, "attn_q_a", block.count("attention.q_lora_rank"));
-  return block.linear(block.rms_norm(narrow, "attn_q_a_norm"), "attn_q_b", width);
-}
-
-}  // namespace
-
-Value latent_attention(const Scope& block, Value x, const LatentAttention& how) {
+Value attend_to_latents(const Scope& block, Value x, std::optional<Value> narrow, std::optional<Value> list,
+                        const LatentAttention& how) {
   const Sizes sizes = sizes_of(block);
   const Matrices matrices = matrices_of(block, sizes);
   const auto turn = [&](Value shared) { return how.rope ? (*how.rope)(shared) : shared; };
 
-  Value q = queries_of(block, x, sizes.heads * (sizes.own + sizes.shared));
+  Value q = block.linear(narrow.value_or(x), narrow ? "attn_q_b" : "attn_q", sizes.heads * (sizes.own + sizes.shared));
   q = (how.temperature ? mix(q, *how.temperature) : q).split(sizes.heads);
   const Value queries = join_heads(grouped_linear(slice_heads(q, 0, sizes.own), matrices.keys, sizes.latent),
                                    turn(slice_heads(q, sizes.own, sizes.shared)));
 
   const std::vector<Value> row = block.linears(x, "attn_kv_a_mqa", {sizes.latent, sizes.shared});
-  const Value keys = join_heads(block.rms_norm(row[0], "attn_kv_a_norm"), turn(row[1]));
+  const Remembered memory =
+      remember_latent(join_heads(block.rms_norm(row[0], "attn_kv_a_norm"), turn(row[1])), sizes.latent);
 
   const float scale = how.gain / std::sqrt(static_cast<float>(sizes.own + sizes.shared));
-  const Value seen = attend(queries, remember_latent(keys, sizes.latent), {.scale = scale});
+  const Value seen =
+      list ? attend_sparsely(queries, {{memory, list}}, scale) : attend(queries, memory, {.scale = scale});
   return grouped_linear(seen, matrices.values, sizes.value).split(1);
+}
+
+}  // namespace
+
+Value latent_attention(const Scope& block, Value x, const LatentAttention& how) {
+  const auto narrow = block.has("attn_q_a") ? std::optional(narrow_queries(block, x)) : std::nullopt;
+  return attend_to_latents(block, x, narrow, std::nullopt, how);
+}
+
+Value sparse_latent_attention(const Scope& block, Value x, Value narrow, Value list, const LatentAttention& how) {
+  return attend_to_latents(block, x, narrow, list, how);
+}
+
+Value narrow_queries(const Scope& block, Value x) {
+  return block.rms_norm(block.linear(x, "attn_q_a", block.count("attention.q_lora_rank")), "attn_q_a_norm");
+}
+
+const Tensor& stack_of(const Scope& block, std::string_view name, size_t columns, size_t rows, size_t heads) {
+  const bool is_flat = block.shape_of(name).size() == 2;
+  return is_flat ? block.tensor(name, {columns, rows * heads}) : block.tensor(name, {columns, rows, heads});
 }
 
 }  // namespace lamina

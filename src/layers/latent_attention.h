@@ -16,4 +16,13 @@ struct LatentAttention {
 // the values' matrix to the result, and all heads attend to the latent rows, which are all that the cache keeps.
 Value latent_attention(const Scope& block, Value x, const LatentAttention& how = {});
 
+// The same over the tokens on a shortlist, which the indexer has made from the same narrow_queries.
+Value sparse_latent_attention(const Scope& block, Value x, Value narrow, Value list, const LatentAttention& how);
+
+// The normalized row of low rank that all heads' queries come from.
+Value narrow_queries(const Scope& block, Value x);
+
+// A weight with a matrix for each head. Some writers give the heads no dimension of their own.
+const Tensor& stack_of(const Scope& block, std::string_view name, size_t columns, size_t rows, size_t heads);
+
 }  // namespace lamina

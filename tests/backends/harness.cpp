@@ -23,7 +23,7 @@ class Sequence {
   }
 
   Run run(size_t position, size_t count) {
-    Run run{std::span(tokens_).subspan(position, count), position, 0, {}, state_};
+    Run run{.tokens = std::span(tokens_).subspan(position, count), .position = position, .state = state_};
     for (size_t group = 0; group < pages_.size(); ++group) {
       std::vector<Slab*>& pages = pages_[group];
       while (pages.size() * kPageTokens < position + count) pages.push_back(poisoned(plan_->groups[group].page_bytes));

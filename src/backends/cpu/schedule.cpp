@@ -20,7 +20,9 @@ bool is_elementwise(const Node& node) {
 Phase::Kind kind_of(const Node& node) {
   if (is_any_of<op::Linear>(node)) return Phase::Kind::products;
   if (is_any_of<op::GroupedLinear>(node)) return Phase::Kind::grouped;
-  return is_any_of<op::Attend, op::Recur, op::Average, op::Neighbours>(node) ? Phase::Kind::whole : Phase::Kind::rows;
+  return is_any_of<op::Attend, op::AttendSparsely, op::Shortlist, op::Recur, op::Average, op::Neighbours>(node)
+             ? Phase::Kind::whole
+             : Phase::Kind::rows;
 }
 
 // Each node runs as early as its inputs allow, which gathers as much as possible in each phase.

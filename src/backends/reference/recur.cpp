@@ -66,6 +66,28 @@ Row advance(const scan::Associative& scan, const Site& site, float* state) {
   return result;
 }
 
+// The state is [channel][part][largest score, total, sum].
+Row advance(const scan::Pool& scan, const Site& site, float* state) {
+  using enum scan::Pool::Input;
+  const size_t place = site.facts.position % scan.stride;
+  Row result(scan.channels);
+  for (size_t channel = 0; channel < scan.channels; ++channel) {
+    if (place == 0 && scan.overlaps) std::copy_n(state, 3, state + 3);
+    if (place == 0) std::fill_n(state, 3, 0.0F);
+    for (size_t column = channel; column < scan.parts() * scan.channels; column += scan.channels, state += 3) {
+      const double score =
+          site.input(kScores)[column] + site.input(kBiases)[place * site.input(kScores).size() + column];
+      const auto largest = static_cast<float>(state[1] == 0 ? score : std::max<double>(state[0], score));
+      const double shrink = state[1] == 0 ? 0 : std::exp(double{state[0]} - largest);
+      state[0] = largest;
+      state[1] = static_cast<float>(state[1] * shrink + std::exp(score - largest));
+      state[2] = static_cast<float>(state[2] * shrink + std::exp(score - largest) * site.input(kValues)[column]);
+      result[channel] = double{state[2]} / state[1];
+    }
+  }
+  return result;
+}
+
 }  // namespace
 
 Row define(const op::Recur& recur, const Site& site) {

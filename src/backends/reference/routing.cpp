@@ -10,6 +10,8 @@ namespace {
 
 constexpr double kWorst = -std::numeric_limits<double>::infinity();
 
+}  // namespace
+
 std::vector<size_t> best_of(std::span<const double> scores, size_t count) {
   std::vector<size_t> order(scores.size());
   std::iota(order.begin(), order.end(), size_t{0});
@@ -18,14 +20,23 @@ std::vector<size_t> best_of(std::span<const double> scores, size_t count) {
   return order;
 }
 
-}  // namespace
-
 Row define(const op::Softmax&, const Site& site) {
   Row result = site.input(0);
   const double largest = std::ranges::max(result);
   for (double& x : result) x = std::exp(x - largest);
   const double total = std::accumulate(result.begin(), result.end(), 0.0);
   for (double& x : result) x /= total;
+  return result;
+}
+
+Row define(const op::Balance& balance, const Site& site) {
+  Row result = site.input(0);
+  for (size_t pass = 1; pass < 2 * balance.rounds; ++pass) {
+    const auto line = [&](size_t i) { return pass % 2 == 1 ? i % balance.size : i / balance.size; };
+    Row totals(balance.size, balance.epsilon);
+    for (size_t i = 0; i < result.size(); ++i) totals[line(i)] += result[i];
+    for (size_t i = 0; i < result.size(); ++i) result[i] /= totals[line(i)];
+  }
   return result;
 }
 

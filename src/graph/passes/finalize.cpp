@@ -58,10 +58,12 @@ Graph spread_outliers(const Graph& graph, CacheTypes types) {
       node.inputs[0] = spread(into, node.inputs[0], types.keys, key_size);
       if (!layer->latent) node.inputs[1] = spread(into, node.inputs[1], types.values, value_size);
     }
-    if (node.as<op::Attend>() == nullptr) return into.add(std::move(node));
+    const bool attends = node.as<op::Attend>() != nullptr || node.as<op::AttendSparsely>() != nullptr;
+    if (!attends && node.as<op::Shortlist>() == nullptr) return into.add(std::move(node));
     const auto [key_size, value_size] = spread_sizes(*into[node.inputs[1]].as<op::Remember>());
     node.inputs[0] = spread(into, node.inputs[0], types.keys, key_size);
-    return spread(into, into.add(std::move(node)), types.values, value_size);
+    const NodeId result = into.add(std::move(node));
+    return attends ? spread(into, result, types.values, value_size) : result;
   });
 }
 

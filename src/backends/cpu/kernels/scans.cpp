@@ -176,8 +176,49 @@ void associate(const scan::Associative& scan, const ScanPiece& piece) {
   }
 }
 
+// A softmax whose weights are exp(score - largest), and its weighted sum.
+struct RunningMean {
+  Floats largest = spread(-__FLT_MAX__);
+  Floats total{};
+  Floats sum{};
+
+  LAMINA_INLINE void add(Floats score, Floats value) {
+    const Floats peak = larger(score, largest);
+    const Floats shrink = exp(largest - peak);
+    const Floats weight = exp(score - peak);
+    *this = {peak, fused(total, shrink, weight), fused(sum, shrink, weight * value)};
+  }
+};
+
+[[gnu::flatten]] void pool(const scan::Pool& scan, const ScanPiece& piece) {
+  using enum scan::Pool::Input;
+  const size_t parts = scan.overlaps ? 2 : 1;
+  for (size_t column = 0; column < piece.columns; column += kLanes) {
+    const size_t count = piece.columns - column;
+    float* state = piece.state + 3 * parts * column;
+    RunningMean means[2];  // the last in use is that of the token's own group
+    for (size_t part = 0; part < parts && piece.position > 0; ++part) {
+      means[part] = read<RunningMean>(state + 3 * part * kLanes);
+    }
+    for (size_t token = 0; token < piece.tokens; ++token) {
+      const size_t place = (piece.position + token) % scan.stride;
+      if (place == 0) {
+        means[1] = means[0];
+        means[0] = {};
+      }
+      const float* biases = piece.inputs[kBiases].first + place * parts * scan.channels;
+      for (size_t part = 0, at = column; part < parts; ++part, at += scan.channels) {
+        means[part].add(load(piece.inputs[kScores][token] + at, count) + load(biases + at, count),
+                        load(piece.inputs[kValues][token] + at, count));
+      }
+      store(piece.out[token] + column, means[parts - 1].sum / means[parts - 1].total);
+    }
+    std::memcpy(state, means, parts * sizeof(RunningMean));
+  }
+}
+
 }  // namespace
 
-ScanKernels scan_kernels() { return {convolve, select_states, associate}; }
+ScanKernels scan_kernels() { return {convolve, select_states, associate, pool}; }
 
 }  // namespace lamina::cpu::LAMINA_ISA

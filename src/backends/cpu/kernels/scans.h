@@ -20,6 +20,7 @@ struct ScanPiece {
 
   ScanRows inputs[kMostInputs];
   ScanRows out;
+  size_t position = 0;  // of the first token
   size_t tokens = 0;
   size_t columns = 0;
   float* state = nullptr;
@@ -32,6 +33,8 @@ struct ScanKernels {
   void (*select)(const scan::Selective& scan, const ScanPiece& piece);
   // The columns lie within one head. The state is [vector][key][lane].
   void (*associate)(const scan::Associative& scan, const ScanPiece& piece);
+  // The state is [vector][part][largest, total, sum][lane].
+  void (*pool)(const scan::Pool& scan, const ScanPiece& piece);
 };
 
 }  // namespace lamina::cpu

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <stdexcept>
 
 #include "backends/cpu/stages/cache.h"
+#include "backends/cpu/stages/gather.h"
 #include "backends/cpu/stages/stage.h"
 #include "backends/host_slab.h"
 #include "base/arithmetic.h"
@@ -184,8 +186,7 @@ class AttentionStage final : public Stage {
   void gather_queries(const Cohort& cohort, float* tiles) const {
     for (size_t query = 0; query < queries_in(cohort); ++query) {
       const float* from = queries_.row(cohort.first_row + query / group_) + head_of(cohort, query) * layer_.key_size;
-      float* to = tiles + round_down(query, kTileQueries) * key_size_ + query % kTileQueries;
-      for (size_t i = 0; i < key_size_; ++i) to[i * kTileQueries] = i < layer_.key_size ? from[i] * attend_.scale : 0;
+      put_query({from, layer_.key_size}, attend_.scale, query, key_size_, tiles);
     }
   }
 
@@ -323,6 +324,9 @@ class AttentionStage final : public Stage {
 }  // namespace
 
 std::unique_ptr<Stage> make_stage(const op::Attend& attend, NodeId id, const Compilation& compilation) {
+  if (compilation.plan.rows.at(compilation.graph[id].inputs[1]).gathered) {
+    throw std::logic_error("plain attention cannot read rows that are laid out for gathering");
+  }
   return std::make_unique<AttentionStage>(attend, id, compilation);
 }
 

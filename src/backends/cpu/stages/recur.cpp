@@ -54,6 +54,16 @@ std::vector<Share> divide(const scan::Associative& scan) {
   return shares;
 }
 
+std::vector<Share> divide(const scan::Pool& scan) {
+  std::vector<Share> shares;
+  for (size_t first = 0; first < scan.channels; first += kTileColumns) {
+    const size_t columns = std::min(kTileColumns, scan.channels - first);
+    shares.push_back({first, columns, scan.parts() * 3 * round_up(columns, kLanes), {first, first, first}});
+  }
+  return shares;
+}
+
+auto kernel_of(const scan::Pool&, const ScanKernels& kernels) { return kernels.pool; }
 auto kernel_of(const scan::Convolution&, const ScanKernels& kernels) { return kernels.convolve; }
 auto kernel_of(const scan::Selective&, const ScanKernels& kernels) { return kernels.select; }
 auto kernel_of(const scan::Associative&, const ScanKernels& kernels) { return kernels.associate; }
@@ -101,6 +111,7 @@ class ScanStage final : public Stage {
         piece.inputs[i] = {inputs_[i].row(row) + share.inputs[i], inputs_[i].stride};
       }
       piece.out = {out_.row(row) + share.first_column, out_.stride};
+      piece.position = run.position + done;
       piece.tokens = std::min(kPassTokens, run.tokens.size() - done);
       kernel_(scan_, piece);
     }

@@ -53,6 +53,22 @@ void softmax_row(const RowKernels& kernels, std::span<const float> x, float* out
   std::transform(out, out + x.size(), out, [&](float value) { return value / total; });
 }
 
+void balance_row(const op::Balance& balance, const float* matrix, float* out) {
+  const size_t size = balance.size;
+  const auto divide_lines = [&](size_t between, size_t along) {
+    for (size_t line = 0; line < size; ++line) {
+      float total = balance.epsilon;
+      for (size_t i = 0; i < size; ++i) total += out[line * between + i * along];
+      for (size_t i = 0; i < size; ++i) out[line * between + i * along] /= total;
+    }
+  };
+  std::copy_n(matrix, size * size, out);
+  for (size_t round = 0; round < balance.rounds; ++round) {
+    if (round > 0) divide_lines(size, 1);
+    divide_lines(1, size);
+  }
+}
+
 void choose_row(std::span<const float> scores, std::span<float> ids) {
   Rank rank = kAboveAll;
   for (float& id : ids) {

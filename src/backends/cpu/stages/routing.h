@@ -8,6 +8,7 @@
 namespace lamina::cpu {
 
 void softmax_row(const RowKernels& kernels, std::span<const float> x, float* out);
+void balance_row(const op::Balance& balance, const float* matrix, float* out);
 void choose_row(std::span<const float> scores, std::span<float> ids);
 void keep_groups_row(const op::KeepGroups& keep, std::span<const float> scores, float* out);
 

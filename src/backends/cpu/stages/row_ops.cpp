@@ -104,6 +104,12 @@ class RowOpMaker {
     };
   }
 
+  RowOp operator()(const op::Balance& balance) const {
+    return [site = site_, balance](const Cursor& cursor) {
+      balance_row(balance, cursor.at(site.first), cursor.at(site.out));
+    };
+  }
+
   RowOp operator()(const op::Choose&) const {
     return [site = site_, scores = input_width(0)](const Cursor& cursor) {
       choose_row({cursor.at(site.first), scores}, {cursor.at(site.out), site.width});

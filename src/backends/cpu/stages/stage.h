@@ -53,6 +53,8 @@ std::unique_ptr<Stage> make_grouped_product_stage(const Phase& phase, const Comp
 
 // The ops that are a phase of their own.
 std::unique_ptr<Stage> make_stage(const op::Attend& attend, NodeId id, const Compilation& compilation);
+std::unique_ptr<Stage> make_stage(const op::AttendSparsely& attend, NodeId id, const Compilation& compilation);
+std::unique_ptr<Stage> make_stage(const op::Shortlist& shortlist, NodeId id, const Compilation& compilation);
 std::unique_ptr<Stage> make_stage(const op::Recur& recur, NodeId id, const Compilation& compilation);
 std::unique_ptr<Stage> make_stage(const op::Average& average, NodeId id, const Compilation& compilation);
 std::unique_ptr<Stage> make_stage(const op::Neighbours& neighbours, NodeId id, const Compilation& compilation);

@@ -1,0 +1,80 @@
+#include "layers/sparse_attention.h"
+
+#include <cmath>
+
+#include "base/error.h"
+
+namespace lamina {
+namespace {
+
+op::Remember layer_of(Remembered memory) { return *memory.rows.node().as<op::Remember>(); }
+
+void require_fit(Value queries, const op::Remember& layer) {
+  if (queries.heads() % layer.heads == 0 && queries.head_size() == layer.key_size) return;
+  fail("{} query heads of {} cannot share {} key heads of {}", queries.heads(), queries.head_size(), layer.heads,
+       layer.key_size);
+}
+
+}  // namespace
+
+Remembered remember_keys(Value keys, size_t stride) {
+  return {keys.apply(op::Remember{1, keys.width(), 0, Reach::all(), true, stride}, 0)};
+}
+
+Value shortlist(Value queries, Remembered keys, op::Shortlist how, std::optional<Value> weights) {
+  require_fit(queries, layer_of(keys));
+  const size_t size = how.kept * how.block;
+  if (!weights) return queries.apply(how, queries.heads() * size, {keys.rows}).split(queries.heads());
+  if (weights->width() != queries.heads()) fail("{} heads cannot have {} weights", queries.heads(), weights->width());
+  return queries.apply(how, size, {keys.rows, *weights});
+}
+
+Value attend_sparsely(Value queries, const std::vector<Entries>& sources, std::optional<float> scale,
+                      std::vector<float> sinks) {
+  const op::Remember shape = layer_of(sources.front().memory);
+  require_fit(queries, shape);
+  Node node{op::AttendSparsely{scale.value_or(1 / std::sqrt(static_cast<float>(shape.key_size))), std::move(sinks)},
+            {queries.id()},
+            queries.heads() * shape.value_size};
+  for (const auto& [memory, lists] : sources) {
+    const op::Remember layer = layer_of(memory);
+    if (layer.heads != shape.heads || layer.key_size != shape.key_size || layer.value_size != shape.value_size) {
+      fail("one attention cannot read keys and values of several shapes");
+    }
+    node.inputs.push_back(memory.rows.id());
+    if (!lists) continue;
+    if (lists->heads() != layer.heads) fail("{} indexer heads cannot serve {} key heads", lists->heads(), layer.heads);
+    node.inputs.push_back(lists->id());
+  }
+  return {queries.graph(), queries.graph().add(std::move(node))};
+}
+
+size_t index_heads(const Scope& block) { return block.count("attention.indexer.head_count"); }
+size_t index_size(const Scope& block) { return block.count("attention.indexer.key_length"); }
+
+op::Shortlist stated_shortlist(const Scope& block) {
+  constexpr size_t kLongestList = size_t{1} << 16;
+  constexpr size_t kLargestBlock = op::Shortlist::kLargestBlock;
+  const op::Shortlist how{block.count("attention.indexer.top_k"), block.count("attention.indexer.block_size", 1),
+                          block.count("attention.indexer.local_blocks", 0)};
+  if (how.block == 0 || kLargestBlock % how.block != 0) {
+    block.refuse("attention.indexer.block_size", fmt::format("{} does not divide {}", how.block, kLargestBlock));
+  }
+  if (const size_t most = kLongestList / how.block; how.kept == 0 || how.kept > most) {
+    block.refuse("attention.indexer.top_k", fmt::format("{} is outside 1 to {}", how.kept, most));
+  }
+  if (how.recent > how.kept) {
+    block.refuse("attention.indexer.local_blocks", fmt::format("{} is more than top_k, {}", how.recent, how.kept));
+  }
+  return how;
+}
+
+// The published scores have positive factors and a Hadamard rotation besides, which leave their order as it is.
+Value lightning_index(const Scope& block, Value x, Value narrow, Remembered keys, const Rope& rope,
+                      size_t first_turned) {
+  const size_t heads = index_heads(block);
+  const Value queries = block.linear(narrow, "indexer.attn_q_b", heads * index_size(block)).split(heads);
+  return shortlist(rope(queries, first_turned), keys, stated_shortlist(block), block.linear(x, "indexer.proj", heads));
+}
+
+}  // namespace lamina

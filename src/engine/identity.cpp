@@ -66,7 +66,7 @@ class Hasher {
   void add(const op::Shortlist& kind) { add_fields<3>(kind); }
   void add(const op::AttendSparsely& kind) { add_fields<2>(kind); }
   void add(const op::Balance& kind) { add_fields<3>(kind); }
-  void add(const op::Attend& kind) { add_fields<5>(kind); }
+  void add(const op::Attend& kind) { add_fields<6>(kind); }
   void add(const op::Neighbours& kind) { add_fields<1>(kind); }
   void add(const op::BlockEnd& kind) { add_fields<2>(kind); }
   void add(const op::Recur& kind) { add_fields<1>(kind); }

@@ -172,7 +172,7 @@ struct Remember {
 };
 
 // (queries, a Remember node) -> for each query head, softmax(scores) times the values in reach, where
-// score = soft_cap(scale * query . key + bias) - slope * distance. Consecutive query heads share a key head.
+// score = gain * soft_cap(scale * query . key + bias) - slope * distance. Consecutive query heads share a key head.
 struct Attend {
   float scale;
   float cap = 0;              // 0: none
@@ -181,6 +181,7 @@ struct Attend {
   // By query head, or none: 2r + 1 numbers, for keys from r before the query to r after it. The ends serve those
   // beyond.
   std::vector<float> biases;
+  size_t sharpens_after = 0;  // the gain is 1 up to this position, then ln(position) / ln(this). 0: it stays 1
 };
 
 // (x) -> the mean of the whole sequence's rows.

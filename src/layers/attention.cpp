@@ -39,7 +39,7 @@ Value attend(Value queries, Remembered memory, const Attention& how) {
          layer.key_size);
   }
   const float scale = how.scale.value_or(1 / std::sqrt(static_cast<float>(layer.key_size)));
-  return queries.apply(op::Attend{scale, how.cap, how.slopes, how.sinks, how.biases},
+  return queries.apply(op::Attend{scale, how.cap, how.slopes, how.sinks, how.biases, how.sharpens_after},
                        queries.heads() * layer.value_size, {memory.rows});
 }
 

@@ -14,6 +14,7 @@ struct Attention {
   std::vector<float> slopes;
   std::vector<float> sinks;
   std::vector<float> biases;
+  size_t sharpens_after = 0;
 };
 
 // The slopes of Press et al., "Train Short, Test Long" (2021).

@@ -41,7 +41,7 @@ TEST(Attention, HeadsHaveAnyShape) {
 
 TEST(Attention, ScoresTakeCapsSlopesAndSinks) {
   Sketch sketch;
-  const Attention how{.scale = 1, .cap = 3, .slopes = {0.5F, 0.01F}, .sinks = {2, -1}};
+  const Attention how{.scale = 1, .cap = 3, .slopes = {0.5F, 0.01F}, .sinks = {2, -1}, .sharpens_after = 200};
   Trial(attention(sketch, {2, 1, 16, 16}, how), 300).expect_sound(1e-5);
 }
 

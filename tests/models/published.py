@@ -114,7 +114,27 @@ def grovemoe(m: Model) -> np.ndarray:
     return top.linear(top.rms_norm(x, "output_norm"), "output")
 
 
-PUBLISHED = {"phimoe": phimoe, "grovemoe": grovemoe}
+def grok_2(m: Model) -> np.ndarray:
+    """As SGLang runs it, with the RoPE type "original"."""
+    top, blocks, x = parts(m)
+    length = top.key("attention.temperature_length")
+    sharpness = np.log(np.maximum(np.arange(len(x)), length))[:, None] / np.log(length)
+
+    def scores_of(products):
+        return capped(products * top.key("attention.output_scale"), top.key("attn_logit_softcapping")) * sharpness
+
+    x *= top.key("embedding_scale")
+    for b in blocks:
+        x += b.rms_norm(b.attention(*b.heads(b.rms_norm(x, "attn_norm")), scores_of), "attn_output_norm")
+        for token, h in enumerate(b.rms_norm(x, "ffn_norm")):
+            shares = softmax(capped(b.linear(h, "ffn_gate_inp"), b.key("router_logit_softcapping")))
+            routed = sum(shares[e] * b.gated(h, gelu, "_exps", e) for e in np.argsort(-shares)[: m.experts_used])
+            x[token] += b.rms_norm((routed + b.gated(h, gelu)) / np.sqrt(2), "post_ffw_norm")
+    logits = top.linear(top.rms_norm(x, "output_norm"), "output") * top.key("logit_scale")
+    return capped(logits, top.key("final_logit_softcapping"))
+
+
+PUBLISHED = {"phimoe": phimoe, "grovemoe": grovemoe, "grok+2": grok_2}
 
 if __name__ == "__main__":
     for name, forward in PUBLISHED.items():

@@ -41,6 +41,7 @@ def test_smallthinker_honours_its_window(logits):
     [
         ("deepseek2-ocr", "attention.sliding_window", 128),
         ("olmoe", "attention.clamp_kqv", 8.0),
+        ("grok+2", "attention.temperature_length", 1),
         ("grovemoe", "experts_per_group", 0),
         ("grovemoe", "experts_per_group", 2),
         ("gemma4", "attention.shared_kv_layers", 4),

@@ -117,6 +117,9 @@ Row define(const op::Attend& attend, const Site& site) {
         score += attend.biases[head * count + std::clamp<ptrdiff_t>(count / 2 + offset, 0, count - 1)];
       }
       if (attend.cap != 0) score = attend.cap * std::tanh(score / attend.cap);
+      if (attend.sharpens_after != 0 && site.facts.position > attend.sharpens_after) {
+        score *= std::log(site.facts.position) / std::log(attend.sharpens_after);
+      }
       scores.push_back(score - (attend.slopes.empty() ? 0.0 : attend.slopes[head]) * std::abs(offset));
     }
     if (!attend.sinks.empty()) scores.push_back(attend.sinks[head]);

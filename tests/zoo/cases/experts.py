@@ -337,6 +337,38 @@ def cohere2moe_shared(m: Model) -> None:
     mixtures(m, shared=2, gating_func=SOFTMAX, weights_norm=True)
 
 
+def grok_layout(m: Model, last_norm: str, tied: bool, embedding_std: float) -> None:
+    decoder(m, 1e4, tied=tied, embedding_std=embedding_std)
+    for block in m.blocks:
+        m.attention(block)
+        m.moe(block, ff=32)
+        m.norm(f"{block}.attn_output_norm")
+        m.norm(f"{block}.{last_norm}")
+
+
+@case("grok", shape=THREE_BLOCKS | {"ff": 32})
+def grok(m: Model) -> None:
+    """An early file, with no keys for its scales and caps."""
+    grok_layout(m, "layer_output_norm", tied=True, embedding_std=0.02)
+    rescale(m, 2.0, "attn_q")
+
+
+# The answers of the next three come from tests/models/published.py.
+
+
+@case("grok", "2", shape=THREE_BLOCKS | {"ff": 48})
+def grok_2(m: Model) -> None:
+    grok_layout(m, "post_ffw_norm", tied=False, embedding_std=0.1)
+    yarn(m, 16.0, 64)
+    m.set({
+        "expert_feed_forward_length": 32, "rope.scaling.yarn_ext_factor": 1.0, "embedding_scale": 12.0,
+        "attention.output_scale": m.head_dim**-0.5, "attention.temperature_length": 20, "logit_scale": 0.5,
+        "attn_logit_softcapping": 3.0, "router_logit_softcapping": 2.0, "final_logit_softcapping": 1.5,
+    })  # fmt: skip
+    for block in m.blocks:
+        m.mlp(block)
+
+
 @case("phimoe", shape=THREE_BLOCKS | {"ff": 48, "experts": 6, "experts_used": 2})
 def phimoe(m: Model) -> None:
     """Expert 1's logit is always within SparseMixer's margin of expert 0's, and 3's is just outside that of 2's."""

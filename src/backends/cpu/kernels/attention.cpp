@@ -154,6 +154,7 @@ CacheKernels cache_kernels(StorageType type) {
     const Ints slots = lane_numbers() + static_cast<int32_t>(i);
     Floats score = load(scores + i);
     if (bias.cap != 0) score = tanh(score / bias.cap) * bias.cap;
+    if (bias.gain != 1) score = score * bias.gain;
     if (bias.slope != 0) score = fused(magnitude(to_floats(slots) - bias.distance), spread(-bias.slope), score);
     if (i < first) score = select(slots < static_cast<int32_t>(first), hidden, score);
     if (i + kLanes > end) score = select(slots < static_cast<int32_t>(end), score, hidden);

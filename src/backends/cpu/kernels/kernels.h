@@ -68,6 +68,7 @@ struct ScoreBias {
   float cap;
   float slope;
   float distance;  // from the query to slot 0
+  float gain = 1;
 };
 
 struct AttentionKernels {

@@ -2,6 +2,7 @@
 // positions, so it does not matter which queries share a tile, or which thread takes which segment.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 #include <stdexcept>
 
@@ -283,8 +284,11 @@ class AttentionStage final : public Stage {
   }
 
   ScoreBias bias_of(const Cohort& cohort, size_t query, size_t segment) const {
+    const size_t position = cohort.rows[query / group_].position;
+    const size_t start = attend_.sharpens_after;
+    const double gain = start != 0 && position > start ? std::log(position) / std::log(start) : 1;
     return {attend_.cap, attend_.slopes.empty() ? 0 : attend_.slopes[head_of(cohort, query)],
-            static_cast<float>(own_slot(cohort, query, segment))};
+            static_cast<float>(own_slot(cohort, query, segment)), static_cast<float>(gain)};
   }
 
   // A query never touches a value outside its reach, which could be a NaN: slots that only some of a tile's queries

@@ -38,6 +38,7 @@ class Budget {
     if (steps > left_) fail("{}", complaint_);
     left_ -= steps;
   }
+  size_t left() const { return left_; }
   void refill(size_t steps) { left_ = steps; }
 
  private:

@@ -35,19 +35,22 @@ std::unique_lock<std::mutex> Matcher::enter() const {
   if (current->bytes() > grammar_->cache_bytes_ + std::min(current->adopted_bytes, kCacheBytes)) {
     current = std::make_shared<Grammar::Cache>(*grammar_);
   }
-  current->automaton.budget().refill(kMostTokenSteps);
   if (cache_ && cache_ != current) {
+    current->automaton.budget().refill(kMostTokenSteps);
     const size_t before = current->bytes();
     state_ = current->automaton.adopt(cache_->automaton, state_);
     current->adopted_bytes += current->bytes() - before;
   }
   cache_ = current;
+  current->automaton.budget().refill(steps_left_);
   return lock;
 }
 
 std::shared_ptr<const TokenMask> Matcher::mask() const {
   const std::unique_lock lock = enter();
-  return cache_->masks.of(state_);
+  std::shared_ptr<const TokenMask> mask = cache_->masks.of(state_);
+  steps_left_ = cache_->automaton.budget().left();
+  return mask;
 }
 
 bool Matcher::allows(Token token) const {
@@ -72,8 +75,10 @@ bool Matcher::accept(Token token) {
   Automaton::State next = role == Vocabulary::Role::kText ? state_ : Automaton::kDead;
   for (size_t i = 0; i < bytes.size() && next != Automaton::kDead; ++i) next = automaton.next(next, bytes[i]);
   next = automaton.after_terminal(state_, token, next);
-  if (next != Automaton::kDead) state_ = next;
-  return next != Automaton::kDead;
+  if (next == Automaton::kDead) return false;
+  state_ = next;
+  steps_left_ = std::min(automaton.budget().left() + kStepsPerToken, kMostTokenSteps);
+  return true;
 }
 
 bool Matcher::is_complete() const {

@@ -33,7 +33,7 @@ class Grammar {
   mutable std::shared_ptr<Cache> cache_;
 };
 
-// One sequence's place in a grammar. A copy is two pointers and a number, and goes its own way. One thread at a time
+// One sequence's place in a grammar. A copy is a few words, and goes its own way. One thread at a time
 // may use a matcher. Any call may throw an Error if the grammar is too ambiguous to follow within kMostTokenSteps; the
 // matcher then stays where it was, and others are unharmed.
 class Matcher {
@@ -57,6 +57,7 @@ class Matcher {
   // The place moves to the grammar's new cache when the old one is full.
   mutable std::shared_ptr<Grammar::Cache> cache_;
   mutable uint32_t state_ = 0;
+  mutable size_t steps_left_ = kMostTokenSteps;
   bool has_ended_ = false;
 };
 

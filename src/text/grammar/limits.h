@@ -16,6 +16,8 @@ inline constexpr size_t kMostPatternStates = 100'000;     // of the automaton fo
 // A step of work is about ten nanoseconds, and keeps at most a few words.
 inline constexpr size_t kMostCompileSteps = 50'000'000;
 inline constexpr size_t kMostTokenSteps = 10'000'000;  // for one mask or one token
+// What a matcher has spent of those comes back at this rate, so that it cannot slow a batch down token after token.
+inline constexpr size_t kStepsPerToken = 500'000;
 
 inline constexpr size_t kCacheBytes = size_t{64} << 20;  // of one grammar's states and masks; then it starts afresh
 

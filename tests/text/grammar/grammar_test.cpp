@@ -4,6 +4,7 @@
 #include <set>
 #include <thread>
 
+#include "text/grammar/reasoning.h"
 #include "text/grammar/support.h"
 
 namespace lamina::grammar {
@@ -109,6 +110,31 @@ TEST(Builder, ACallMayFollowProse) {
   ASSERT_TRUE(matcher.accept(kCallToken));
   EXPECT_FALSE(matcher.is_complete() || matcher.allows('I'));
   EXPECT_TRUE(feed(matcher, "true") && matcher.allows(kCallToken) && matcher.allows(kEndToken));
+}
+
+TEST(Reasoning, ChannelsOfControlTokensLeadToTheAnswer) {
+  enum : Token { kChannel, kMessage, kClose, kStart, kAnalysis, kAssistant, kFinal, kAnswer };
+  constexpr auto kControl = Vocabulary::Role::kControl;
+  Builder b(std::make_shared<const Vocabulary>(std::vector<Vocabulary::Entry>{{"<|channel|>", kControl},
+                                                                              {"<|message|>", kControl},
+                                                                              {"<|end|>", kControl},
+                                                                              {"<|start|>", kControl},
+                                                                              {"analysis"},
+                                                                              {"assistant"},
+                                                                              {"final"},
+                                                                              {"42"}}));
+  const auto grammar =
+      b.build(after_reasoning(b, find_reasoning("<|channel|>final", "<|start|>assistant"), b.literal("42")));
+  const auto takes = [&](const std::vector<Token>& tokens) {
+    Matcher matcher(grammar);
+    return std::all_of(tokens.begin(), tokens.end(), [&](Token token) { return matcher.accept(token); }) &&
+           matcher.is_complete();
+  };
+  EXPECT_TRUE(takes({kChannel, kFinal, kMessage, kAnswer}));
+  EXPECT_TRUE(
+      takes({kChannel, kAnalysis, kMessage, kFinal, kClose, kStart, kAssistant, kChannel, kFinal, kMessage, kAnswer}));
+  EXPECT_FALSE(takes({kChannel, kAnalysis, kMessage, kAnswer}));
+  EXPECT_FALSE(takes({kChannel, kFinal, kMessage, kFinal}));
 }
 
 TEST(Matcher, TooMuchWorkFailsOneMatcherAndLeavesItInPlace) {

@@ -31,11 +31,19 @@ class Block : public Scope {
   // All tokens, if there is no window or it holds the whole context.
   Reach window(size_t fallback = 0) const;
 
-  // From attn_qkv, or from attn_q, attn_k and attn_v.
+  // ALiBi's slopes, of which the last is 2^-max_alibi_bias. That is 8 unless the file says otherwise; with 0 there are
+  // none.
+  std::vector<float> stated_slopes() const;
+
+  // From attn_qkv, or from attn_q, attn_k and attn_v; within attention.clamp_kqv of 0, if the file sets that.
   Heads qkv(Value x) const;
+  // Queries and keys after attn_q_norm and attn_k_norm, in a block that has those.
+  Heads layer_norm_if_any(const Heads& heads) const;
 
   // down(activation(gate x) * up x). Without an ffn_gate, ffn_up holds the gate's rows and then its own.
   Value gated(Value x, Value (*activation)(Value)) const;
+  // The same before ffn_down: `count` columns.
+  Value gated_units(Value x, Value (*activation)(Value), size_t count) const;
   Value swiglu(Value x) const { return gated(x, silu); }
   // down(activation(up x))
   Value feed_forward(Value x, Value (*activation)(Value)) const;

@@ -65,7 +65,7 @@ Value Model::temperature(op::Temperature defaults) const {
 }
 
 Value Model::logits(Value hidden) const {
-  const size_t vocabulary = embedding().rows();
+  const size_t vocabulary = (has("token_embd") ? embedding() : tensor("output", {width(), kAny})).rows();
   const Value result = has("output") ? linear(hidden, "output", vocabulary)
                                      : hidden.apply(op::Linear{embedding(), "output.weight"}, vocabulary);
   graph().hidden = hidden.id();

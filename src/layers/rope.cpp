@@ -32,6 +32,13 @@ double scaling_factor(const Scope& model) {
   return model.number(key, 0) == 0 ? 1 : model.positive(key);
 }
 
+// NTK-aware scaling raises the base so that the slowest pair turns alpha times slower, and the fastest as before.
+float scaled_base(const Scope& model, size_t columns) {
+  const float base = model.positive("rope.freq_base", 10000);
+  if (model.number("rope.scaling.alpha", 0) == 0 || columns <= 2) return base;
+  return static_cast<float>(base * std::pow(model.positive("rope.scaling.alpha"), columns / (columns - 2.0)));
+}
+
 // LongRoPE chooses by the context size, never by a sequence's length, so that cached keys stay valid.
 void divide_by_factors(op::Angles& angles, const Scope& model, size_t context) {
   const char* by_context = context > original_context(model) ? "rope_factors_long" : "rope_factors_short";
@@ -97,7 +104,7 @@ op::Angles scaled_angles(const Scope& model, size_t context) {
 }
 
 op::Angles scaled_angles(const Scope& model, size_t context, size_t columns) {
-  const float base = model.positive("rope.freq_base", 10000);
+  const float base = scaled_base(model, columns);
   op::Angles angles = spread_angles(model, base, columns);
   angles.magnitude = model.positive("rope.scaling.attn_factor", 1);
   divide_by_factors(angles, model, context);

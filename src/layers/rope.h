@@ -25,7 +25,8 @@ op::Angles plain_angles(const Scope& model, float base);
 // Those of the sliding layers, which may have a base and an n of their own.
 op::Angles local_angles(const Scope& model, float default_base);
 
-// Angles with the model's base, frequency factors (Llama 3, LongRoPE) and linear or YaRN scaling.
+// Angles with the model's base, frequency factors (Llama 3, LongRoPE) and linear, NTK or YaRN scaling.
+// Text has the same position on every axis of a multi-axis RoPE, so rope.dimension_sections changes nothing.
 op::Angles scaled_angles(const Scope& model, size_t context);
 // The same for another n than the file states.
 op::Angles scaled_angles(const Scope& model, size_t context, size_t columns);

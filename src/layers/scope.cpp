@@ -94,9 +94,8 @@ Value Scope::rms_norm(Value x) const {
   return x.map(op::Normalize{x.head_size(), epsilon(*this, "attention.layer_norm_rms_epsilon")});
 }
 
-Value Scope::layer_norm(Value x, std::string_view name) const {
-  return scale_and_shift(x.map(op::Normalize{x.head_size(), epsilon(*this, "attention.layer_norm_epsilon"), true}),
-                         name);
+Value Scope::layer_norm(Value x) const {
+  return x.map(op::Normalize{x.head_size(), epsilon(*this, "attention.layer_norm_epsilon"), true});
 }
 
 Value Scope::scale_and_shift(Value x, std::string_view name) const {

@@ -46,9 +46,12 @@ class Scope : public Settings {
   // Within each head. The weight is one head's, or the whole row's.
   Value rms_norm(Value x, std::string_view name) const { return scale_and_shift(rms_norm(x), name); }
   Value rms_norm(Value x) const;
-  Value layer_norm(Value x, std::string_view name) const;
+  Value layer_norm(Value x, std::string_view name) const { return scale_and_shift(layer_norm(x), name); }
+  Value layer_norm(Value x) const;
   Value scale_and_shift(Value x, std::string_view name) const;
 
+  // For keys that do not start with the architecture's name.
+  const Metadata& metadata() const { return tracing_->checkpoint.metadata; }
   Graph& graph() const { return tracing_->graph; }
 
  protected:

@@ -17,6 +17,21 @@ Value gemma_feed_forward(const Block& b, Value x) {
 
 }  // namespace
 
+// Gemma 1, CodeGemma
+void gemma(Model& m) {
+  const Rope rope = m.rope(Pairs::halves);
+  Value x = m.embed();
+  x = x * std::sqrt(static_cast<float>(x.width()));
+  for (const Block& b : m.blocks()) {
+    const auto [q, k, v] = b.qkv(b.rms_norm(x, "attn_norm"));
+    x = x + b.linear(attend(rope(q), rope(k), v), "attn_output");
+    x = x + b.gated(b.rms_norm(x, "ffn_norm"), gelu);
+    x = b.finish(x);
+  }
+  m.logits(m.rms_norm(x, "output_norm"));
+}
+
+// Gemma 2
 void gemma2(Model& m) {
   const Rope global_rope = m.rope(Pairs::halves);
   const Rope local_rope = m.is_set("rope.freq_base_swa") ? m.local_rope(Pairs::halves) : global_rope;
@@ -34,7 +49,9 @@ void gemma2(Model& m) {
   m.output(soft_cap(m.logits(m.rms_norm(x, "output_norm")), m.number("final_logit_softcapping", 30)));
 }
 
+// Gemma 3, Rnj-1
 void gemma3(Model& m) {
+  m.reads_text_only();
   const Rope global_rope = m.rope(Pairs::halves);
   const Rope local_rope = m.local_rope(Pairs::halves);
   Value x = m.embed();

@@ -2,6 +2,7 @@
 
 namespace lamina::models {
 
+// GPT-2
 void gpt2(Model& m) {
   Value x = m.embed();
   x = x + m.learned_positions();
@@ -14,6 +15,7 @@ void gpt2(Model& m) {
   m.logits(m.layer_norm(x, "output_norm"));
 }
 
+// StarCoder
 void starcoder(Model& m) { gpt2(m); }
 
 }  // namespace lamina::models

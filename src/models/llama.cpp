@@ -2,6 +2,7 @@
 
 namespace lamina::models {
 
+// Llama 1 to 3, Mistral, Mixtral, SmolLM
 void llama(Model& m) {
   const Rope rope = m.rope(Pairs::adjacent);
   Value x = m.embed();
@@ -14,5 +15,17 @@ void llama(Model& m) {
   }
   m.logits(m.rms_norm(x, "output_norm"));
 }
+
+// InternLM 2 and 2.5
+void internlm2(Model& m) { llama(m); }
+
+// XVERSE
+void xverse(Model& m) { llama(m); }
+
+// ERNIE 4.5 0.3B
+void ernie4_5(Model& m) { llama(m); }
+
+// ChatGLM 2 and 3, GLM-4 9B, GLM-Edge
+void chatglm(Model& m) { llama(m); }
 
 }  // namespace lamina::models

@@ -2,6 +2,7 @@
 
 namespace lamina::models {
 
+// Phi-3, Phi-4
 void phi3(Model& m) {
   const Rope rope = m.rope(Pairs::halves);
   Value x = m.embed();

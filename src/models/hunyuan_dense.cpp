@@ -1,0 +1,26 @@
+#include "layers/model.h"
+
+namespace lamina::models {
+
+// Hunyuan 0.5B to 7B, Hunyuan-MT
+void hunyuan_dense(Model& m) {
+  const Rope rope = m.rope(Pairs::halves);
+  Value x = m.embed();
+  for (const Block& b : m.blocks()) {
+    auto [q, k, v] = b.qkv(b.rms_norm(x, "attn_norm"));
+    q = b.rms_norm(rope(q), "attn_q_norm");
+    k = b.rms_norm(rope(k), "attn_k_norm");
+    x = x + b.linear(attend(q, k, v), "attn_output");
+    x = x + b.swiglu(b.rms_norm(x, "ffn_norm"));
+    x = b.finish(x);
+  }
+  m.logits(m.rms_norm(x, "output_norm"));
+}
+
+// HunyuanOCR, Hunyuan-VL
+void hunyuan_vl(Model& m) {
+  m.reads_text_only();
+  hunyuan_dense(m);
+}
+
+}  // namespace lamina::models

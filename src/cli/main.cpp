@@ -23,6 +23,7 @@ constexpr std::array kCommands = {
     CommandEntry{"embed", "Turn texts into vectors", make_embed},
     CommandEntry{"rerank", "Sort documents by how well they answer a query", make_rerank},
     CommandEntry{"pull", "Download or update a model from Hugging Face, and print its path", make_pull},
+    CommandEntry{"models", "List the architectures that Lamina runs", make_models},
     CommandEntry{"inspect", "Show a model's settings, tensors and memory plan", make_inspect},
     CommandEntry{"bench", "Measure the speed of reading prompts and of generating", make_bench},
     CommandEntry{"perplexity", "Measure how well a model predicts a text", make_perplexity},

@@ -68,8 +68,10 @@ bool Channel::is_done() const {
   return unfinished_ == 0;
 }
 
-void Channel::cancel() {
-  is_cancelled_ = true;
+void Channel::cancel(std::optional<size_t> choice) {
+  for (size_t one = 0; one < is_cancelled_.size(); ++one) {
+    if (choice.value_or(one) == one) is_cancelled_[one] = true;
+  }
   if (!is_done()) doorbell_->ring();
 }
 

@@ -32,17 +32,17 @@ class Channel {
   static constexpr size_t kMostUnreadBytes = size_t{16} << 20;
 
   Channel(size_t choices, std::shared_ptr<Doorbell> doorbell, std::function<void()> on_event)
-      : unfinished_(choices), doorbell_(std::move(doorbell)), on_event_(std::move(on_event)) {}
+      : unfinished_(choices), is_cancelled_(choices), doorbell_(std::move(doorbell)), on_event_(std::move(on_event)) {}
 
   // For the scheduler. Sending never blocks: a job whose channel is full is left out of the steps.
   void send(Event event);
   bool is_full() const { return is_full_; }
-  bool is_cancelled() const { return is_cancelled_; }
+  bool is_cancelled(size_t choice) const { return is_cancelled_[choice]; }
 
   // For the reader.
   std::optional<Event> receive(std::optional<std::chrono::milliseconds> patience);
   bool is_done() const;
-  void cancel();
+  void cancel(std::optional<size_t> choice = {});
 
  private:
   mutable std::mutex mutex_;
@@ -51,7 +51,7 @@ class Channel {
   size_t unread_bytes_ = 0;
   size_t unfinished_;  // choices whose Finished has not been read
   std::atomic<bool> is_full_ = false;
-  std::atomic<bool> is_cancelled_ = false;
+  std::vector<std::atomic<bool>> is_cancelled_;  // by choice
   const std::shared_ptr<Doorbell> doorbell_;
   const std::function<void()> on_event_;
 };

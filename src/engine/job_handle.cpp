@@ -16,8 +16,8 @@ std::optional<Event> JobHandle::next() { return channel_->receive(std::nullopt);
 std::optional<Event> JobHandle::next(std::chrono::milliseconds patience) { return channel_->receive(patience); }
 bool JobHandle::done() const { return channel_->is_done(); }
 
-void JobHandle::cancel() {
-  if (channel_) channel_->cancel();
+void JobHandle::cancel(std::optional<size_t> choice) {
+  if (channel_) channel_->cancel(choice);
 }
 
 }  // namespace lamina

@@ -25,8 +25,8 @@ class JobHandle {
   std::optional<Event> next(std::chrono::milliseconds patience);
   bool done() const;
 
-  // Within a step, each choice that is still going ends with Reason::cancelled. Its work stays in the cache.
-  void cancel();
+  // Within a step, that choice, or each that is still going, ends with Reason::cancelled. Its work stays in the cache.
+  void cancel(std::optional<size_t> choice = {});
 
  private:
   std::shared_ptr<Channel> channel_;

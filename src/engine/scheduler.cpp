@@ -107,7 +107,7 @@ void Scheduler::take_news() {
   for (Tasks* tasks : {&running_, &waiting_}) {
     for (auto next = tasks->begin(); next != tasks->end();) {
       const auto task = next++;
-      if (task->second->channel().is_cancelled()) finish(*tasks, task, Reason::cancelled);
+      if (task->second->is_cancelled()) finish(*tasks, task, Reason::cancelled);
     }
   }
 }
@@ -274,6 +274,7 @@ void Scheduler::finish_failed(Tasks& from, Tasks::iterator task, const std::exce
 void Scheduler::publish() {
   statistics_.running_sequences = running_.size();
   statistics_.waiting_sequences = waiting_.size();
+  statistics_.committed_bytes = memory_.committed_bytes();
   statistics_.used_bytes = memory_.used_bytes();
   const std::lock_guard lock(mutex_);
   published_ = statistics_;

@@ -8,7 +8,8 @@ struct Statistics {
   // Now. Each choice of a job is a sequence.
   size_t running_sequences = 0;
   size_t waiting_sequences = 0;
-  size_t used_bytes = 0;  // of the pool, by sequences and by the cache
+  size_t used_bytes = 0;       // of the pool, by sequences and by the cache
+  size_t committed_bytes = 0;  // of the pool, to the running sequences: what evicting the cache would not free
 
   // Since the start.
   size_t steps = 0;

@@ -120,12 +120,12 @@ bool Memory::will_share(Sequence& leader, const Sequence& follower) const {
   return shared > next && mark(leader, shared, kTokensWorthAStep) > next;
 }
 
-bool Memory::is_overcommitted() const {
+size_t Memory::committed_bytes() const {
   size_t bytes = 0;
   for (const Sequence* sequence : open_) {
     bytes += sequence_bytes(plan_, sequence->tokens.size(), std::min(sequence->pending(), step_tokens_));
   }
-  return bytes - tree_.shared_pages() * lasting_page_bytes(plan_) > pool_.budget();
+  return bytes - tree_.shared_pages() * lasting_page_bytes(plan_);
 }
 
 bool Memory::runs_whole(const Sequence& sequence) const {

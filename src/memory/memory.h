@@ -27,7 +27,8 @@ class Memory {
   bool will_share(Sequence& leader, const Sequence& follower) const;
 
   // Sequences grow as they generate. Unless this is true, every open one can be prepared.
-  bool is_overcommitted() const;
+  bool is_overcommitted() const { return committed_bytes() > pool_.budget(); }
+  size_t committed_bytes() const;
 
   // How many tokens the sequence may run next: a recurrent state can be kept only at the end of a run.
   size_t longest_run(const Sequence& sequence) const;

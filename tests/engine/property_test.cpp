@@ -78,7 +78,7 @@ class Trial {
 
  private:
   struct Submitted {
-    Job job;
+    std::variant<GenerateJob, EvaluateJob> job;
     Transcript transcript;
   };
 
@@ -89,7 +89,7 @@ class Trial {
   void act() {
     const size_t action = below(20);
     if (action < 14 && jobs_.size() < 6) {
-      submit(action == 0 ? Job(evaluation()) : Job(generation()));
+      action == 0 ? submit(evaluation()) : submit(generation());
     } else if (action < 17 && !jobs_.empty()) {
       std::next(jobs_.begin(), below(jobs_.size()))->transcript.handle.cancel();
     } else if (action < 19) {
@@ -133,7 +133,7 @@ class Trial {
     return job;
   }
 
-  void submit(const Job& job) { jobs_.push_back({job, {scheduler_->submit(job)}}); }
+  void submit(const auto& job) { jobs_.push_back({job, {scheduler_->submit(job)}}); }
 
   void restart() {
     if (scheduler_) {

@@ -23,6 +23,7 @@ std::unique_ptr<Command> make_bench();
 std::unique_ptr<Command> make_embed();
 std::unique_ptr<Command> make_inspect();
 std::unique_ptr<Command> make_logits();
+std::unique_ptr<Command> make_models();
 std::unique_ptr<Command> make_perplexity();
 std::unique_ptr<Command> make_pull();
 std::unique_ptr<Command> make_rerank();

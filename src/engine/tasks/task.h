@@ -35,6 +35,7 @@ class Task {
   event::Finished summary(Reason reason, std::string error) const;
 
   Channel& channel() const { return *channel_; }
+  bool is_cancelled() const { return channel_->is_cancelled(counts_.choice); }
   bool is_replying() const { return counts_.generated_tokens > 0 && sequence.pending() == 1; }
 
  protected:

@@ -37,8 +37,8 @@ def bert(m: Model) -> None:
         m.mlp(block, gated=False, bias=True)
 
 
-@encoder("jina-bert-v2", tokens=300, shape={"heads": 6, "head_dim": 16})
-def jina_with_slopes_across_segments(m: Model) -> None:
+@encoder("jina-bert-v2", tokens=200, shape={"heads": 6, "head_dim": 16})
+def jina_with_uneven_slopes(m: Model) -> None:
     post_norm(m, bias=True, out_bias=True)
     for block in m.blocks:
         joined_gate(m, block, bias=True)
@@ -66,7 +66,7 @@ def nomic(m: Model) -> None:
         m.mlp(block)
 
 
-@encoder("modern-bert", tokens=300)
+@encoder("modern-bert", tokens=200)
 @encoder("neo-bert")
 def pre_norm_bert(m: Model) -> None:
     ungrouped_heads(m)

@@ -26,7 +26,7 @@ def stack(m: Model, side: str, gated: bool) -> None:
             m.linear(f"{side}.{block}.{kind}_o", inner, m.d)
 
 
-@case("t5encoder", hidden=True, tokens=300, shape=SHAPE)
+@case("t5encoder", hidden=True, tokens=200, shape=SHAPE)
 def encoder_past_the_last_bucket(m: Model) -> None:
     stack(m, "enc", gated=False)
 

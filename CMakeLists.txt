@@ -19,6 +19,7 @@ lamina_component(text/grammar USES base PRIVATE nlohmann_json::nlohmann_json Pkg
 set_target_properties(lamina_text_grammar PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)  # many small files
 lamina_component(text/tokenizer USES formats PRIVATE PkgConfig::pcre2 PkgConfig::utf8proc)
 lamina_component(text/chat USES text/jinja text/tokenizer PRIVATE nlohmann_json::nlohmann_json)
+lamina_component(text/replies USES text/chat text/grammar nlohmann_json::nlohmann_json)
 lamina_component(graph USES formats)
 lamina_component(layers USES graph)
 lamina_component(models USES layers)
@@ -27,7 +28,9 @@ lamina_component(backends USES graph TESTS_USE layers)
 include(cmake/kernels.cmake)
 lamina_component(memory USES backends PRIVATE PkgConfig::xxhash)
 lamina_component(engine USES memory models text/tokenizer PRIVATE Threads::Threads)
-lamina_component(cli USES engine text/chat formats/hub
+lamina_component(server USES engine text/replies PRIVATE Boost::headers CURL::libcurl OpenSSL::Crypto)
+target_compile_definitions(lamina_server PRIVATE LAMINA_VERSION="${PROJECT_VERSION}")
+lamina_component(cli USES server formats/hub
                  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::edit PkgConfig::utf8proc)
 target_compile_definitions(lamina_cli PRIVATE LAMINA_VERSION="${PROJECT_VERSION}")
 set_target_properties(lamina_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)  # many small files

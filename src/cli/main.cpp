@@ -19,6 +19,7 @@ struct CommandEntry {
 
 constexpr std::array kCommands = {
     CommandEntry{"run", "Chat with a model, or answer one prompt", make_run},
+    CommandEntry{"serve", "Serve the APIs of OpenAI, Anthropic, Ollama and llama-server, and a chat page", make_serve},
     CommandEntry{"batch", "Answer each prompt or chat of a JSON Lines file", make_batch},
     CommandEntry{"embed", "Turn texts into vectors", make_embed},
     CommandEntry{"rerank", "Sort documents by how well they answer a query", make_rerank},

@@ -114,8 +114,19 @@ std::filesystem::path ModelFlags::path() const {
 }
 
 ModelOptions ModelFlags::options() const {
-  ModelOptions options = options_;
+  ModelOptions options = options_without_path();
   options.path = path();
+  return options;
+}
+
+std::string ModelFlags::name() const {
+  return repository_.empty()
+             ? std::filesystem::path(path_.substr(0, path_.find_last_not_of('/') + 1)).filename().string()
+             : repository_;
+}
+
+ModelOptions ModelFlags::options_without_path() const {
+  ModelOptions options = options_;
   options.step_tokens = step_tokens_.value_or(options.step_tokens);
   return options;
 }

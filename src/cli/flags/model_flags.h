@@ -19,6 +19,11 @@ class ModelFlags {
   // Each downloads the model if it must.
   std::filesystem::path path() const;
   ModelOptions options() const;
+  ModelOptions options_without_path() const;
+
+  bool names_a_model() const { return !path_.empty() || !repository_.empty(); }
+  // As the user gave it, without folders.
+  std::string name() const;
 
  private:
   void declare_adapters(Flags& flags);

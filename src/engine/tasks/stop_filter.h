@@ -1,31 +1,3 @@
 #pragma once
 
-#include <span>
-#include <string>
-#include <string_view>
-
-namespace lamina {
-
-// Throws an Error for stop strings past the limits.
-void check_stop_strings(std::span<const std::string> stops);
-
-// Passes a text on up to the first stop string, holding back whatever may turn out to be the start of one.
-class StopFilter {
- public:
-  // Checks the stop strings, which outlive the filter.
-  explicit StopFilter(std::span<const std::string> stops);
-
-  std::string push(std::string_view text);
-  bool has_stopped() const { return has_stopped_; }
-  // What is held back, once the text has ended.
-  std::string finish();
-
- private:
-  bool starts_a_stop(std::string_view text) const;
-
-  std::span<const std::string> stops_;
-  std::string held_;
-  bool has_stopped_ = false;
-};
-
-}  // namespace lamina
+#include "text/tokenizer/stop_filter.h"

@@ -1,12 +1,17 @@
-#include "engine/tasks/stop_filter.h"
+#include "text/tokenizer/stop_filter.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "base/error.h"
-#include "engine/jobs.h"
 
 namespace lamina {
+namespace {
+
+constexpr size_t kMostStopStrings = 64;
+constexpr size_t kLongestStopString = 1024;  // bytes
+
+}  // namespace
 
 void check_stop_strings(std::span<const std::string> stops) {
   if (stops.size() > kMostStopStrings)
@@ -27,14 +32,16 @@ bool StopFilter::starts_a_stop(std::string_view text) const {
 }
 
 std::string StopFilter::push(std::string_view text) {
-  if (has_stopped_) return "";
+  if (stopped_by_) return "";
   held_ += text;
   size_t cut = std::string::npos;
-  for (const std::string& stop : stops_) cut = std::min(cut, held_.find(stop));
-  if (cut != std::string::npos) {
-    has_stopped_ = true;
-    return std::exchange(held_, "").substr(0, cut);
+  for (const std::string& stop : stops_) {
+    if (const size_t found = held_.find(stop); found < cut) {
+      cut = found;
+      stopped_by_ = stop;
+    }
   }
+  if (stopped_by_) return std::exchange(held_, "").substr(0, cut);
   cut = 0;
   while (cut < held_.size() && !starts_a_stop(std::string_view(held_).substr(cut))) ++cut;
   return std::exchange(held_, held_.substr(cut)).substr(0, cut);

@@ -1,0 +1,109 @@
+#include "cli/serving/server_flags.h"
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "cli/flags/values.h"
+#include "cli/retrieval/pooling_flag.h"
+
+namespace lamina::cli {
+namespace {
+
+constexpr size_t kMostRequests = 4096;
+
+void add_words(std::vector<std::string>& words, std::string_view text, char separator) {
+  const size_t before = words.size();
+  for (std::string_view word : split(text, separator)) {
+    word.remove_prefix(std::min(word.find_first_not_of(" \t\r"), word.size()));
+    if (!word.empty()) words.emplace_back(word.substr(0, word.find_last_not_of(" \t\r") + 1));
+  }
+  if (words.size() == before) fail("it is empty");  // an unset variable must not leave the server open
+}
+
+}  // namespace
+
+void ServerFlags::declare(Flags& flags) {
+  declare_models(flags);
+  declare_access(flags);
+  declare_limits(flags);
+  flags.section("Chats");
+}
+
+void ServerFlags::declare_models(Flags& flags) {
+  flags.section("Serving");
+  flags.add("-a, --alias NAME", "The model's name in the APIs (default: its file's)",
+            [this](const std::string& name) { alias_ = name; });
+  flags.add("--models-dir FOLDER", "Serve each model in the folder by its name, loaded when it is asked for",
+            [this](const std::string& path) { settings_.folder = parse_path(path); });
+  flags.add("--models-mem SIZE", "Memory for all loaded models and their caches (default: what is free)",
+            [this](const std::string& size) { settings_.budget = parse_bytes(size); });
+  flags.add("--models-max N", "The most models that are loaded at once", settings_.most_loaded, 1, SIZE_MAX);
+  flags.add("--embedding, --embeddings", "Load the model for embeddings at the start",
+            [this](const std::string&) { settings_.first_use = Readout::Kind::embeddings; });
+  flags.add("--rerank, --reranking", "Load it for reranking",
+            [this](const std::string&) { settings_.first_use = Readout::Kind::scores; });
+  flags.add("--pooling KIND", "For embeddings: mean, cls, last or none (default: the model's); rank is --rerank",
+            [this](const std::string& kind) {
+              if (kind == "rank") {
+                settings_.first_use = Readout::Kind::scores;
+              } else {
+                settings_.model.pooling = parse_pooling(kind, /*allows_none=*/true);
+              }
+            });
+}
+
+void ServerFlags::declare_access(Flags& flags) {
+  flags.section("Access");
+  flags.add("--host ADDRESS", "Where to listen (default: 127.0.0.1, this machine alone)",
+            [this](const std::string& host) { settings_.host = parse_path(host); });
+  flags.add("--port N", "0 takes any that is free (default: 8080)", [this](const std::string& port) {
+    settings_.port = static_cast<uint16_t>(parse_count(port, 0, UINT16_MAX));
+  });
+  const auto add_list = [&](std::string_view usage, std::string help, std::vector<std::string>& words) {
+    flags.add(usage, std::move(help), [&words](const std::string& text) { add_words(words, text, ','); }).repeats =
+        true;
+  };
+  add_list("--api-key KEY,...", "Requests must bring one of these", settings_.guard.keys);
+  flags.add("--api-key-file FILE", "The same, one on each line",
+            [this](const std::string& path) { add_words(settings_.guard.keys, read_text(path), '\n'); });
+  add_list("--allow-host NAME,...", "Names besides localhost that the server may be reached by, or *",
+           settings_.guard.hosts);
+  add_list("--allow-origin ORIGIN,...", "Web pages that may use the server, as https://example.com, or *",
+           settings_.guard.origins);
+}
+
+void ServerFlags::declare_limits(Flags& flags) {
+  flags.section("Limits");
+  flags.add(
+      "-np, --parallel N",
+      fmt::format("The most replies that run at once, each with the whole context (default: {})", most_sequences_),
+      [this](const std::string& count) {
+        if (const auto most = parse_count_or_none(count, kMostRequests); most.value_or(0) > 0) most_sequences_ = *most;
+      });
+  flags.add("--max-queue N", fmt::format("The most requests that wait besides (default: {})", settings_.most_waiting),
+            settings_.most_waiting, 0, kMostRequests);
+  flags.add("--max-body SIZE", fmt::format("The largest request (default: {}M)", settings_.limits.body_bytes >> 20),
+            [this](const std::string& size) { settings_.limits.body_bytes = parse_bytes(size); });
+  flags.add("-to, --timeout SECONDS",
+            fmt::format("How long a client may take to send a request or to read (default: {})",
+                        settings_.limits.patience.count()),
+            [this](const std::string& seconds) {
+              settings_.limits.patience = std::chrono::seconds(parse_count(seconds, 1, INT32_MAX));
+            });
+}
+
+server::Settings ServerFlags::settings(const ModelFlags& model) const {
+  server::Settings settings = settings_;
+  if (settings.folder.empty()) {
+    settings.model.options = model.options();
+    settings.name = alias_.empty() ? model.name() : alias_;
+  } else if (model.names_a_model() || !alias_.empty()) {
+    throw UsageError("--models-dir takes the place of -m, -hf and --alias");
+  } else {
+    settings.model.options = model.options_without_path();
+  }
+  settings.model.options.most_sequences = most_sequences_;
+  return settings;
+}
+
+}  // namespace lamina::cli

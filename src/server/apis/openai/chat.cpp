@@ -1,0 +1,98 @@
+#include "server/apis/openai/openai.h"
+#include "server/service/reply_fields.h"
+
+namespace lamina::server::openai {
+namespace {
+
+using replies::Piece;
+
+std::string_view finish_reason(const Answer& answer) {
+  if (answer.end == Answer::End::length) return "length";
+  return answer.end == Answer::End::tool_calls ? "tool_calls" : "stop";
+}
+
+Json describe_usage(const Usage& usage) {
+  return {{"prompt_tokens", usage.prompt},
+          {"completion_tokens", usage.generated},
+          {"total_tokens", usage.prompt + usage.generated},
+          {"prompt_tokens_details", {{"cached_tokens", usage.cached}}}};
+}
+
+Json describe_call(const ToolCall& call, std::string_view arguments) {
+  return {{"id", call.id}, {"type", "function"}, {"function", {{"name", call.name}, {"arguments", arguments}}}};
+}
+
+Json describe_message(const Answer& answer) {
+  Json message{{"role", "assistant"},
+               {"content", answer.content.empty() && !answer.calls.empty() ? Json() : Json(answer.content)}};
+  if (!answer.reasoning.empty()) message["reasoning_content"] = answer.reasoning;
+  for (const ToolCall& call : answer.calls) message["tool_calls"].push_back(describe_call(call, call.arguments));
+  return message;
+}
+
+// `calls` counts those of the answer that have been announced.
+Json describe_piece(const Piece& piece, const Answer& answer, size_t& calls) {
+  if (piece.kind == Piece::Kind::content) return {{"content", piece.text}};
+  if (piece.kind == Piece::Kind::reasoning) return {{"reasoning_content", piece.text}};
+  Json call = piece.kind == Piece::Kind::call ? describe_call(answer.calls[calls++], "")
+                                              : Json{{"function", {{"arguments", piece.text}}}};
+  call["index"] = calls - 1;
+  return {{"tool_calls", Json::array({call})}};
+}
+
+void reply_whole(Call& call, Generation& generation, Json reply) {
+  generation.run_to_end();
+  for (const Answer& answer : generation.answers()) {
+    reply["choices"].push_back({{"index", reply["choices"].size()},
+                                {"message", describe_message(answer)},
+                                {"logprobs", nullptr},
+                                {"finish_reason", finish_reason(answer)}});
+  }
+  reply["usage"] = describe_usage(generation.usage());
+  call.reply(reply);
+}
+
+void reply_in_chunks(Call& call, Generation& generation, Json chunk, bool with_usage) {
+  chunk["object"] = "chat.completion.chunk";
+  const auto send = [&](size_t choice, const Json& delta, const Json& reason = nullptr) {
+    chunk["choices"] = Json::array({{{"index", choice}, {"delta", delta}, {"finish_reason", reason}}});
+    call.send_event(chunk);
+  };
+  for (size_t choice = 0; choice < generation.answers().size(); ++choice)
+    send(choice, {{"role", "assistant"}, {"content", ""}});
+  while (std::optional<Delta> delta = generation.next()) {
+    const Answer& answer = generation.answers()[delta->choice];
+    for (const Piece& piece : delta->pieces) send(delta->choice, describe_piece(piece, answer, delta->earlier_calls));
+    if (delta->is_last) send(delta->choice, Json::object(), finish_reason(answer));
+  }
+  if (with_usage) {
+    chunk["choices"] = Json::array();
+    chunk["usage"] = describe_usage(generation.usage());
+    call.send_event(chunk);
+  }
+  call.send_done();
+}
+
+}  // namespace
+
+void chat(Call& call) {
+  const Field body = call.body();
+  body.accept({"user", "store", "metadata", "service_tier", "prompt_cache_key", "safety_identifier", "prediction"});
+  replies::Question question = read_question(body);
+  const bool streams = body["stream"].flag().value_or(false);
+  const bool with_usage = body["stream_options"]["include_usage"].flag().value_or(false);
+  const ServedModel& model = call.model(Catalog::Use::own);
+  GenerateJob job = read_job(body, model);
+  job.choices = body["n"].integer(1, kMostChoices).value_or(1);
+
+  Generation generation(call, model, std::move(job), std::move(question));
+  Json reply{{"id", new_id("chatcmpl-")},
+             {"object", "chat.completion"},
+             {"created", unix_seconds()},
+             {"model", model.name()},
+             {"choices", Json::array()}};
+  streams ? reply_in_chunks(call, generation, std::move(reply), with_usage)
+          : reply_whole(call, generation, std::move(reply));
+}
+
+}  // namespace lamina::server::openai

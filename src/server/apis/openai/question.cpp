@@ -1,0 +1,96 @@
+#include "server/apis/openai/openai.h"
+
+namespace lamina::server::openai {
+namespace {
+
+using replies::Question;
+
+std::string read_content(const Field& content) {
+  if (!content.json().is_array()) return content.text().value_or("");
+  std::string text;
+  for (const Field& part : content.items()) {
+    const std::string type = *part["type"].required().text();
+    if (type != "text" && type != "refusal") refuse_media(part);
+    text += (text.empty() ? "" : "\n") + *part[type].required().text();
+  }
+  return text;
+}
+
+// Arguments that are no JSON object, as a reply that was cut off leaves them, stay the text that they are.
+Json read_arguments(const Field& arguments) {
+  if (!arguments.json().is_string()) return arguments.object().value_or(Json::object());
+  const std::string text = *arguments.text();
+  if (text.empty()) return Json::object();
+  try {
+    if (Json parsed = parse_request_json(text); parsed.is_object()) return parsed;
+  } catch (const Error&) {
+    return text;
+  }
+  return text;
+}
+
+Json read_message(const Field& given) {
+  const std::string role = *given["role"].required().choice({"system", "developer", "user", "assistant", "tool"});
+  if (role != "assistant") given["content"].required();
+  if (given["audio"]) refuse_media(given["audio"]);
+  Json message{{"role", role == "developer" ? "system" : role}, {"content", read_content(given["content"])}};
+  for (const char* name : {"name", "tool_call_id"}) {
+    if (const auto text = given[name].text()) message[name] = *text;
+  }
+  if (const auto text = given.any_of({"reasoning_content", "reasoning"}).text()) message["reasoning_content"] = *text;
+  for (const Field& call : given["tool_calls"].items()) {
+    const Field function = call["function"];
+    message["tool_calls"].push_back(
+        {{"id", call["id"].text().value_or("")},
+         {"type", "function"},
+         {"function",
+          {{"name", *function["name"].required().text()}, {"arguments", read_arguments(function["arguments"])}}}});
+  }
+  return message;
+}
+
+void read_tools(const Field& body, Question& question) {
+  for (const Field& tool : body["tools"].items()) {
+    tool["type"].choice({"function"});
+    tool["function"]["name"].required().text();
+    tool["function"]["parameters"].object();
+    question.tools.push_back(tool.json());
+  }
+  question.parallel_calls = body["parallel_tool_calls"].flag().value_or(true);
+  const Field choice = body["tool_choice"];
+  if (choice.json().is_object()) {
+    question.tool_choice = Question::ToolChoice::required;
+    question.required_tool = choice["function"]["name"].required().text();
+  } else if (const auto name = choice.choice({"auto", "none", "required"}); name && name != "auto") {
+    question.tool_choice = name == "none" ? Question::ToolChoice::none : Question::ToolChoice::required;
+  }
+  for (const char* name : {"functions", "function_call"}) body[name].refuse_unless({}, "use tools and tool_choice");
+}
+
+void read_format(const Field& body, Question& question) {
+  question.gbnf = body["grammar"].text();
+  question.schema = body["json_schema"].object();
+  const Field format = body["response_format"];
+  if (format["type"].choice({"text", "json_object", "json_schema"}).value_or("text") == "text") return;
+  const Field schema = format["json_schema"] ? format["json_schema"]["schema"] : format["schema"];
+  question.schema = schema.object().value_or(Json{{"type", "object"}});
+}
+
+}  // namespace
+
+Question read_question(const Field& body) {
+  Question question;
+  for (const Field& message : body["messages"].required().items()) question.messages.push_back(read_message(message));
+  question.continues = !question.messages.empty() && question.messages.back()["role"] == "assistant";
+  read_tools(body, question);
+  read_format(body, question);
+  question.variables = body["chat_template_kwargs"].object().value_or(Json::object());
+  if (const auto effort = body["reasoning_effort"].choice({"none", "minimal", "low", "medium", "high", "xhigh"})) {
+    question.thinks = effort != "none";
+    if (effort != "none") question.effort = effort == "minimal" ? "low" : effort == "xhigh" ? "high" : *effort;
+  }
+  question.splits_reasoning = body["reasoning_format"].choice({"auto", "deepseek", "none"}) != "none";
+  return question;
+}
+
+}  // namespace lamina::server::openai

@@ -1,0 +1,83 @@
+#include "server/service/call.h"
+
+#include <random>
+
+#include "base/log.h"
+
+namespace lamina::server {
+
+Field Call::body() {
+  if (!body_) {
+    const std::string& text = exchange_.request().body;
+    body_ = within("the body", [&] { return text.empty() ? Json::object() : parse_request_json(text); });
+  }
+  return Field(*body_, "", &seen_);
+}
+
+const ServedModel& Call::model(std::optional<Catalog::Use> use) {
+  const auto& query = exchange_.request().query;
+  const auto asked = query.find("model");
+  return model_named(asked != query.end() ? asked->second : body()["model"].text(), use);
+}
+
+const ServedModel& Call::model_named(const std::optional<std::string>& name, std::optional<Catalog::Use> use) {
+  if (use && !is_counted_) {
+    is_counted_ = true;
+    if (++service_.requests > service_.most_requests) {
+      throw Refusal(Status::too_many_requests, "too many requests are waiting; try again shortly, or see --max-queue");
+    }
+  }
+  return *leases_.emplace_back(service_.catalog.open(name, use, [this] { exchange_.require_client(); }));
+}
+
+void Call::reply(const Json& json) { reply("application/json; charset=utf-8", to_text(json)); }
+
+void Call::reply(std::string_view content_type, std::string_view body) {
+  name_ignored_fields();
+  exchange_.respond(Status::ok, content_type, body);
+}
+
+void Call::send_event(const Json& data, std::string_view name) {
+  send("text/event-stream",
+       fmt::format("{}data: {}\n\n", name.empty() ? "" : fmt::format("event: {}\n", name), to_text(data)));
+}
+
+void Call::send_done() { send("text/event-stream", "data: [DONE]\n\n"); }
+
+void Call::send_line(const Json& line) { send("application/x-ndjson", to_text(line) + '\n'); }
+
+void Call::send(std::string_view content_type, std::string_view part) {
+  if (!exchange_.has_started()) {
+    name_ignored_fields();
+    exchange_.start_stream(content_type);
+  }
+  exchange_.send(part);
+}
+
+// Clients send fields that are newer than we are, so refusing them would break what works. Those that we know to change
+// the result are refused where they are read.
+void Call::name_ignored_fields() {
+  constexpr size_t kMostBytes = 512;
+  if (!body_ || !body_->is_object()) return;
+  std::string names;
+  for (const auto& [name, value] : body_->items()) {
+    if (value.is_null() || seen_.contains(name) || names.size() > kMostBytes) continue;
+    names += (names.empty() ? "" : ", ") + quote(name);
+  }
+  if (names.empty()) return;
+  std::ranges::replace_if(names, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
+  exchange_.set_header("Lamina-Ignored-Fields", names);
+  warn("{} has no use for the field {}", quote(exchange_.request().path), names);
+}
+
+std::string new_id(std::string_view prefix, size_t letters) {
+  constexpr std::string_view kAlphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+  std::random_device random;
+  std::string id(prefix);
+  while (letters-- > 0) id += kAlphabet[random() % kAlphabet.size()];
+  return id;
+}
+
+int64_t unix_seconds() { return std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()); }
+
+}  // namespace lamina::server

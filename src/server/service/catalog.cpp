@@ -1,0 +1,141 @@
+#include "server/service/catalog.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "base/byte_size.h"
+#include "base/folder.h"
+#include "formats/gguf/part_name.h"
+#include "server/http/exchange.h"
+
+namespace lamina::server {
+namespace {
+
+constexpr std::chrono::milliseconds kLookInterval{50};
+// Among several models, one's pool gets at most this part of the budget.
+constexpr size_t kPoolShareDivisor = 4;
+
+std::vector<Listing> gguf_files(const std::filesystem::path& folder) {
+  std::vector<Listing> found;
+  for (const std::string& name : names_in(folder)) {
+    if (!name.ends_with(".gguf") || name.starts_with('.') || !gguf::names_a_model(name)) continue;
+    const auto part = gguf::PartName::parse(name);
+    found.push_back({part ? part->stem : std::filesystem::path(name).stem().string(), folder / name});
+  }
+  return found;
+}
+
+size_t bytes_of(const Blueprint& blueprint) {
+  size_t bytes = blueprint.pool_bytes;
+  for (const auto& [name, tensor] : blueprint.checkpoint.tensors) bytes += tensor.bytes();
+  return bytes;
+}
+
+}  // namespace
+
+std::vector<Listing> list_models(const std::filesystem::path& folder) {
+  std::vector<Listing> found = gguf_files(folder);
+  for (const std::string& name : names_in(folder)) {
+    if (std::error_code ignored; name.starts_with('.') || !is_directory(folder / name, ignored)) continue;
+    if (const std::vector<Listing> inside = gguf_files(folder / name); inside.size() == 1) {
+      found.push_back({name, inside.front().path});
+    } else if (is_present(folder / name / "config.json")) {
+      found.push_back({name, folder / name});
+    }
+  }
+  std::ranges::sort(found, {}, &Listing::name);
+  return found;
+}
+
+std::vector<Listing> Catalog::list() const {
+  return settings_.folder.empty() ? std::vector{Listing{settings_.name, settings_.model.options.path}}
+                                  : list_models(settings_.folder);
+}
+
+// A name is only ever compared with those in the folder, and never becomes part of a path.
+Listing Catalog::find(const std::optional<std::string>& name) const {
+  const std::vector<Listing> all = list();
+  if (settings_.folder.empty() || (!name && all.size() == 1)) return all.front();
+  if (!name) fail("model: it is required, as the server has {} models; /v1/models lists them", all.size());
+  for (const Listing& listing : all) {
+    if (*name == listing.name || *name == listing.name + ":latest") return listing;  // Ollama's clients add that
+  }
+  Refusal refusal(Status::not_found,
+                  fmt::format("the model {} was not found; /v1/models lists those there are", quote(*name)));
+  refusal.field = "model";
+  throw std::move(refusal);
+}
+
+Catalog::Lease Catalog::open(const std::optional<std::string>& name, std::optional<Use> use,
+                             const std::function<void()>& keep_waiting) {
+  const Listing listing = find(name);
+  if (Lease model = take_loaded(listing.name, use)) return model;
+  std::unique_lock turn(loading_, std::defer_lock);
+  while (!turn.try_lock_for(kLookInterval)) keep_waiting();
+  if (Lease model = take_loaded(listing.name, use)) return model;
+
+  Blueprint blueprint = plan(listing, use.value_or(Use::own));
+  const size_t bytes = bytes_of(blueprint);
+  while (!make_room(bytes)) {
+    keep_waiting();
+    std::this_thread::sleep_for(kLookInterval);
+  }
+  Lease model = std::make_shared<const ServedModel>(listing.name, std::move(blueprint), settings_.model);
+  const std::lock_guard lock(mutex_);
+  slots_.push_back({listing.name, use.value_or(Use::own), bytes, model});
+  return model;
+}
+
+std::vector<Catalog::Lease> Catalog::loaded() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<Lease> models(slots_.size());
+  std::ranges::transform(slots_, models.begin(), &Slot::model);
+  return models;
+}
+
+Catalog::Lease Catalog::take_loaded(const std::string& name, std::optional<Use> use) {
+  const std::lock_guard lock(mutex_);
+  const auto slot = std::ranges::find_if(
+      slots_, [&](const Slot& one) { return one.name == name && use.value_or(one.use) == one.use; });
+  if (slot == slots_.end()) return nullptr;
+  slots_.splice(slots_.end(), slots_, slot);
+  return slot->model;
+}
+
+Blueprint Catalog::plan(const Listing& listing, Use use) const {
+  ModelOptions options = settings_.model.options;
+  options.path = listing.path;
+  options.readout = {use, use == Use::embeddings ? settings_.model.pooling : std::nullopt};
+  Blueprint blueprint = make_blueprint(options);
+  if (settings_.folder.empty()) return blueprint;
+  if (options.cache_bytes == 0 && blueprint.pool_bytes > settings_.budget / kPoolShareDivisor) {
+    options.cache_bytes =
+        std::max(settings_.budget / kPoolShareDivisor, options.context > 0 ? blueprint.sequence_bytes : 0);
+    blueprint = make_blueprint(options);
+  }
+  if (bytes_of(blueprint) > settings_.budget) {
+    throw Refusal(Status::unavailable,
+                  fmt::format("the model {} needs {} and the budget is {}; see --models-mem and --cache-mem",
+                              quote(listing.name), byte_size(bytes_of(blueprint)), byte_size(settings_.budget)));
+  }
+  return blueprint;
+}
+
+// Unloads idle models, the longest unused first. False if that is not enough.
+bool Catalog::make_room(size_t bytes) {
+  Slots unloaded;  // destroyed after the lock is released
+  const std::lock_guard lock(mutex_);
+  for (const Slot& slot : slots_) bytes += slot.bytes;
+  const auto fits = [&] {
+    return slots_.empty() || (bytes <= settings_.budget && slots_.size() < settings_.most_loaded);
+  };
+  for (auto next = slots_.begin(); next != slots_.end() && !fits();) {
+    const auto slot = next++;
+    if (slot->model.use_count() > 1) continue;
+    bytes -= slot->bytes;
+    unloaded.splice(unloaded.end(), slots_, slot);
+  }
+  return fits();
+}
+
+}  // namespace lamina::server

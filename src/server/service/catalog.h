@@ -1,0 +1,56 @@
+#pragma once
+
+#include <list>
+
+#include "server/service/served_model.h"
+
+namespace lamina::server {
+
+// A model that requests can name.
+struct Listing {
+  std::string name;
+  std::filesystem::path path;
+};
+
+// The GGUF files and model folders in a folder, by name. A subfolder with one GGUF model counts as that.
+std::vector<Listing> list_models(const std::filesystem::path& folder);
+
+// Loads models when they are asked for, and unloads idle ones to stay within a budget. Any thread may use it.
+class Catalog {
+ public:
+  using Use = Readout::Kind;
+  using Lease = std::shared_ptr<const ServedModel>;  // the model stays loaded while one exists
+
+  explicit Catalog(Settings settings) : settings_(std::move(settings)) {}
+
+  std::vector<Listing> list() const;
+  // An unknown name is a Refusal. So is none, among several models.
+  Listing find(const std::optional<std::string>& name) const;
+
+  // Waits while the room is taken by models in use, and calls `keep_waiting` now and then, which may throw. Without a
+  // `use`, any will do.
+  Lease open(
+      const std::optional<std::string>& name, std::optional<Use> use,
+      const std::function<void()>& keep_waiting = [] {});
+  std::vector<Lease> loaded() const;
+
+ private:
+  struct Slot {
+    std::string name;
+    Use use;
+    size_t bytes = 0;
+    Lease model;
+  };
+  using Slots = std::list<Slot>;  // the most recently used last
+
+  Lease take_loaded(const std::string& name, std::optional<Use> use);
+  Blueprint plan(const Listing& listing, Use use) const;
+  bool make_room(size_t bytes);
+
+  const Settings settings_;
+  std::timed_mutex loading_;  // one at a time, since each measures the memory that is free
+  mutable std::mutex mutex_;  // guards the slots
+  Slots slots_;
+};
+
+}  // namespace lamina::server

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <mutex>
+
+#include "engine/engine.h"
+#include "server/settings.h"
+#include "text/replies/protocol.h"
+
+namespace lamina::server {
+
+// A loaded model, with all that turns a request into its jobs. Any thread may use it.
+class ServedModel {
+ public:
+  ServedModel(std::string name, Blueprint blueprint, const ModelSettings& settings);
+
+  const std::string& name() const { return name_; }
+  const Blueprint& blueprint() const { return blueprint_; }
+  const Metadata& metadata() const { return blueprint_.checkpoint.metadata; }
+  Engine& engine() const { return *engine_; }
+
+  // Each is an Error for a model that has none.
+  const Tokenizer& tokenizer() const;
+  const replies::Protocol& protocol() const;
+  // The template's source, if there is one.
+  const std::optional<std::string>& chat_template() const { return chat_template_; }
+
+  // Built when it is first asked for.
+  std::shared_ptr<const grammar::Vocabulary> vocabulary() const;
+
+  // With the defaults, and a seed.
+  GenerateJob new_job() const;
+
+ private:
+  std::string name_;
+  Blueprint blueprint_;
+  std::shared_ptr<const Tokenizer> tokenizer_;
+  std::optional<std::string> chat_template_;
+  std::optional<replies::Protocol> protocol_;
+  std::string why_no_protocol_ = "the model has no chat template; start the server with --chat-template-file";
+  Defaults defaults_;
+  std::unique_ptr<Engine> engine_;
+
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<const grammar::Vocabulary> vocabulary_;
+};
+
+}  // namespace lamina::server

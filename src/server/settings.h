@@ -1,0 +1,39 @@
+#pragma once
+
+#include "engine/jobs.h"
+#include "engine/load.h"
+#include "server/http/guard.h"
+#include "server/http/listener.h"
+
+namespace lamina::server {
+
+// What a model's requests start from.
+struct Defaults {
+  GenerateJob job;
+  bool keeps_seed = false;  // or each request that has none gets a new one
+};
+
+// What all models of one server have in common.
+struct ModelSettings {
+  ModelOptions options;
+  std::optional<Pooling> pooling;
+  std::optional<std::string> chat_template;
+  std::function<Defaults(const Metadata&)> defaults_for;
+};
+
+struct Settings {
+  ModelSettings model;
+  std::string name;              // of the one model in model.options, which answers to every name
+  std::filesystem::path folder;  // or else, of several
+  std::optional<Readout::Kind> first_use;
+  size_t budget = 0;  // for all models; 0 for what is free
+  size_t most_loaded = SIZE_MAX;
+
+  std::string host = "127.0.0.1";
+  uint16_t port = 8080;
+  Guard guard;
+  HttpLimits limits;
+  size_t most_waiting = 256;
+};
+
+}  // namespace lamina::server

@@ -23,78 +23,71 @@ struct Coded : Traits {
   static constexpr bool kDecodesOnce = true;
   static constexpr Levels kLevels{File::kLevels, kOffset};
 
-  // An index has its low byte in one place and its top bits in another. A flag for a whole entry is one more top bit.
-  static constexpr bool kFlagsEntries = std::is_base_of_v<blocks::IQ1, File>;
-  static constexpr int kHighBits = std::countr_zero(File::kCodebook.size()) - 8;
-  static constexpr int kTopBits = kHighBits + (kFlagsEntries ? 1 : 0);
-  static constexpr size_t kEntries = kColumns / File::kEntryColumns;
-  static constexpr size_t kStripEntries = kEntries / 8;
+  static constexpr size_t kIndexBits = std::countr_zero(File::kCodebook.size());
+  static constexpr size_t kStripEntries = 32 / File::kEntryColumns;
   static constexpr size_t kFactors = kColumns / File::kGroupColumns;
+  static constexpr bool kFlagsEntries = std::is_base_of_v<blocks::IQ1, File>;  // and not single columns
 
-  // Where each part begins in `words`.
-  static constexpr size_t kLowAt = kFactors / 8;
-  static constexpr size_t kTopAt = kLowAt + kEntries / 4;
-  static constexpr size_t kFlagsAt = kTopAt + kEntries * kTopBits / 32;
-
+  // The lanes' indices lie bit after bit. What follows them keeps wide reads within the block.
+  using Indices = uint8_t[kLanes * kIndexBits / 8];
+  Indices indices[8][kStripEntries];
+  Words flags[kFlagsEntries ? 1 : 8];
+  Words groups[kFactors / 8];  // group 4h + i of each eight is half h of byte i
   Halves scale;
-  Words words[kFlagsAt + (kFlagsEntries ? 0 : 8)];
 
   void put(size_t lane, const File& block) {
-    uint32_t row[std::extent_v<decltype(words)>] = {};
-    for (size_t n = 0; n < kFactors; ++n) row[n / 8] |= uint32_t(block.factor(n)) << (n % 4 * 8 + n / 4 % 2 * 4);
-    for (size_t strip = 0; strip < 8; ++strip) put_strip(row, strip, block);
     scale[lane] = block.block_scale();
-    put_words(words, lane, row);
+    for (size_t word = 0; word < kFactors / 8; ++word) {
+      groups[word][lane] =
+          joined<8>([&](size_t n) { return uint32_t(block.factor(8 * word + n)) << (n % 4 * 8 + n / 4 * 4); });
+    }
+    if constexpr (kFlagsEntries) flags[0][lane] = joined<32>([&](size_t n) { return (block.flags(n) & 1U) << n; });
+    for (size_t strip = 0; strip < 8; ++strip) put_strip(lane, strip, block);
   }
 
-  static void put_strip(uint32_t* row, size_t strip, const File& block) {
+  void put_strip(size_t lane, size_t strip, const File& block) {
+    const size_t start = lane * kIndexBits;
     LAMINA_UNROLL
     for (size_t i = 0; i < kStripEntries; ++i) {
-      const size_t n = strip * kStripEntries + i;
-      const auto code = static_cast<uint32_t>(block.index(n) | (kFlagsEntries ? (block.flags(n) & 1) << 11 : 0));
-      row[kLowAt + n / 4] |= (code & 255) << i % 4 * 8;
-      if constexpr (kTopBits != 0) row[kTopAt + n * kTopBits / 32] |= code >> 8 << n * kTopBits % 32;
+      const auto index = static_cast<uint32_t>(block.index(strip * kStripEntries + i));
+      uint8_t* place = &indices[strip][i][start / 8];
+      if constexpr (kIndexBits == 8) {
+        *place = static_cast<uint8_t>(index);
+      } else {
+        const uint32_t word = (read<uint32_t>(place) & ~(((1U << kIndexBits) - 1) << start % 8)) | index << start % 8;
+        std::memcpy(place, &word, sizeof word);
+      }
     }
     if constexpr (!kFlagsEntries) {
-      uint32_t flags = 0;
-      LAMINA_UNROLL
-      for (size_t i = 0; i < 4; ++i) flags |= static_cast<uint32_t>(block.flags(4 * strip + i)) << 8 * i;
+      const uint32_t bits = joined<4>([&](size_t n) { return uint32_t(block.flags(4 * strip + n)) << 8 * n; });
       // The two steps of an entry of eight columns have their flags a nibble apart, as their ranks are.
-      row[kFlagsAt + strip] =
-          spread_bits(flags, [](size_t i) { return File::kEntryColumns == 4 ? i : i % 2 * 4 + i / 2; });
+      flags[strip][lane] = spread_bits(bits, [](size_t i) { return File::kEntryColumns == 4 ? i : i % 2 * 4 + i / 2; });
     }
   }
 
   // Its steps are taken in order.
   struct Strip {
-    const Words* low;
-    const Words* flags;
-    Ints top;
+    const Indices* indices;
+    Ints flags;
     Ints nibbles;
 
-    Ints entry(int n) const {
-      Ints index = load(low[n / 4]) >> n % 4 * 8 & 255;
-      if constexpr (kHighBits != 0) {
-        const Ints moved = n * kTopBits <= 8 ? top << (8 - n * kTopBits) : top >> (n * kTopBits - 8);
-        index = index | (moved & ((1 << kHighBits) - 1) << 8);
-      }
-      return gather(File::kCodebook.data(), index);
-    }
+    Ints entry(size_t n) const { return gather<kIndexBits>(File::kCodebook.data(), indices[n]); }
 
     Ints step(size_t i) {
-      if constexpr (File::kEntryColumns == 4) return kLevels(entry(static_cast<int>(i)) | field<1>(*flags, i, 3));
+      const auto place = static_cast<int>(i);
+      if constexpr (File::kEntryColumns == 4) {
+        return kLevels(entry(i) | ((i < 4 ? flags << (3 - place) : flags >> (place - 3)) & 0x08080808));
+      }
       if (i % 2 == 1) return kLevels(nibbles >> 4 & 0x0F0F0F0F);
-      const int n = static_cast<int>(i / 2);
-      const Ints flagged = kFlagsEntries ? top << (28 - 4 * n) >> 31 : load(*flags) << (3 - n);
-      nibbles = entry(n) | (flagged & ~0x77777777);
+      const Ints flagged = kFlagsEntries ? flags << (31 - place / 2) >> 31 : flags << (3 - place / 2);
+      nibbles = entry(i / 2) | (flagged & ~0x77777777);
       return kLevels(nibbles & 0x0F0F0F0F);
     }
   };
 
-  Strip strip(size_t index) const {
-    const size_t bit = index * kStripEntries * kTopBits;
-    return {words + kLowAt + index * kStripEntries / 4, words + kFlagsAt + (kFlagsEntries ? 0 : index),
-            load(words[kTopAt + bit / 32]) >> static_cast<int>(bit % 32)};
+  Strip strip(size_t n) const {
+    if constexpr (kFlagsEntries) return {indices[n], load(flags[0]) >> static_cast<int>(4 * n)};
+    return {indices[n], load(flags[n])};
   }
 
   auto factors() const {
@@ -105,7 +98,7 @@ struct Coded : Traits {
     for (size_t group = 0; group < kGroups; ++group) {
       const size_t n = group * kFactors / kGroups;
       result.groups[group] =
-          group_factor(field<4>(words[n / 8], n / 4 % 2 * 4, 1) | 0x01010101, static_cast<int>(n % 4));
+          group_factor(field<4>(groups[n / 8], n / 4 % 2 * 4, 1) | 0x01010101, static_cast<int>(n % 4));
     }
     return result;
   }

@@ -76,13 +76,10 @@ struct Q2_0 : Narrow<64> {
   void put(size_t lane, const File& block) {
     scale[lane] = block.scale;
     for (size_t word = 0; word < 4; ++word) {
-      uint32_t steps = 0;
-      LAMINA_UNROLL
-      for (size_t i = 0; i < 4; ++i) {
+      pairs[word][lane] = joined<4>([&](size_t i) {
         const uint32_t four = block.pairs[4 * word + i];
-        steps |= ((four | four << 6 | four << 12 | four << 18) & 0x03030303) << 2 * i;
-      }
-      pairs[word][lane] = steps;
+        return ((four | four << 6 | four << 12 | four << 18) & 0x03030303) << 2 * i;
+      });
     }
   }
   Ints step(size_t i) const { return field<2>(pairs[i / 4], i % 4 * 2); }

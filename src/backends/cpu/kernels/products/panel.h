@@ -22,13 +22,18 @@ LAMINA_INLINE void put_words(Words (&to)[kCount], size_t lane, const void* from)
   for (size_t i = 0; i < kCount; ++i) to[i][lane] = read<uint32_t>(static_cast<const char*>(from) + 4 * i);
 }
 
-// From 32 columns' bits in order to bit `place(i)` of each byte for step i.
+template <size_t kCount, typename Part>
+LAMINA_INLINE uint32_t joined(Part part) {
+  uint32_t word = 0;
+  LAMINA_UNROLL
+  for (size_t i = 0; i < kCount; ++i) word |= part(i);
+  return word;
+}
+
+// From 32 columns' bits in order to bit `place(i)` of each byte for step i. The product spreads four bits over a word.
 template <typename Place>
 LAMINA_INLINE uint32_t spread_bits(uint32_t bits, Place place) {
-  uint32_t word = 0;
-  LAMINA_UNROLL  // the product spreads four bits over four bytes
-      for (size_t i = 0; i < 8; ++i) word |= ((bits >> 4 * i & 15) * 0x00204081 & 0x01010101) << place(i);
-  return word;
+  return joined<8>([&](size_t i) { return ((bits >> 4 * i & 15) * 0x00204081 & 0x01010101) << place(i); });
 }
 LAMINA_INLINE uint32_t spread_bits(uint32_t bits) {
   return spread_bits(bits, [](size_t i) { return i; });

@@ -45,15 +45,18 @@ LAMINA_INLINE Ints look_up_bytes(const uint8_t* table, Ints indices) {
   return Ints(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load_half(table)), __m256i(indices)));
 }
 
-// The gather instruction is microcoded on Zen, and on Intel's processors that are patched against Downfall. A broadcast
-// from memory is only a load, and any pipe can blend.
-LAMINA_INLINE Ints gather(const uint32_t* table, Ints indices) {
-  asm("" : "+m"(indices));  // loading a lane is cheaper than extracting it
-  const auto entry = [&](int lane) {
-    return _mm256_set1_epi32(static_cast<int32_t>(table[static_cast<uint32_t>(indices[lane])]));
+// The gather instruction is microcoded on Zen, and on Intel's processors that are patched against Downfall. Here the
+// scalar units cut out the indices, a broadcast from memory is only a load, and any pipe can blend.
+template <size_t kBits>
+LAMINA_INLINE Ints gather(const uint32_t* table, const uint8_t* indices, size_t first) {
+  const auto entry = [&](size_t lane) {
+    const size_t start = (first + lane / 4 * 4) * kBits;
+    uint64_t word;
+    std::memcpy(&word, indices + start / 8, sizeof word);
+    return _mm256_set1_epi32(static_cast<int32_t>(table[(word >> (start % 8 + lane % 4 * kBits)) % (1 << kBits)]));
   };
-  const auto two = [&](int lane) { return _mm256_blend_epi32(entry(lane), entry(lane + 1), 0xAA); };
-  const auto four = [&](int lane) { return _mm256_blend_epi32(two(lane), two(lane + 2), 0xCC); };
+  const auto two = [&](size_t lane) { return _mm256_blend_epi32(entry(lane), entry(lane + 1), 0xAA); };
+  const auto four = [&](size_t lane) { return _mm256_blend_epi32(two(lane), two(lane + 2), 0xCC); };
   return Ints(_mm256_blend_epi32(four(0), four(4), 0xF0));
 }
 

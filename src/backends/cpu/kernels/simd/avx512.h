@@ -39,8 +39,14 @@ LAMINA_INLINE Ints look_up_bytes(const uint8_t* table, Ints indices) {
   return Ints(_mm512_shuffle_epi8(_mm512_maskz_broadcast_i32x4(kAllLanes, levels), __m512i(indices)));
 }
 
-LAMINA_INLINE Ints gather(const uint32_t* table, Ints indices) {
-  return Ints(_mm512_mask_i32gather_epi32(__m512i{}, kAllLanes, __m512i(indices), table, 4));
+// Each lane takes the two 16-bit words that hold its index.
+template <size_t kBits>
+LAMINA_INLINE Ints gather(const uint32_t* table, const uint8_t* indices, size_t /*first*/) {
+  constexpr Ints kStarts = Ints{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * int{kBits};
+  const __m512i words = _mm512_maskz_loadu_epi32(0xFF, indices);
+  const auto pairs = Ints(_mm512_permutexvar_epi16(__m512i((kStarts >> 4) * 0x10001 + 0x10000), words));
+  const Ints lanes = pairs >> (kStarts & 15) & ((1 << kBits) - 1);
+  return Ints(_mm512_mask_i32gather_epi32(__m512i{}, kAllLanes, __m512i(lanes), table, 4));
 }
 
 LAMINA_INLINE Ints pinned(Ints value) {

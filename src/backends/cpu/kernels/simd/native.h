@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 // The few operations on one register that the compiler's vector types cannot express. Each instruction set gives:
 //
@@ -15,7 +16,7 @@
 //   kSplitSums               whether a lane of those sums is two int16, with two products each, and not one int32
 //   byte_as_factor(v, i)     byte i of each lane, sign-extended to fill the lane, or each half of it if sums are split
 //   look_up_bytes(t, v)      t[b] for each byte b of v, which is below 16
-//   gather(t, v)             t[i] for each lane i of v
+//   gather<kBits>(t, p, k)   t[i] for the indices i from the k-th on, of those packed at p. Up to 32 bytes are read
 //   pinned(v)                v, finished at this point of the program
 //
 // The build names the namespace, so that no function of one set can stand in for another's.

@@ -65,8 +65,14 @@ LAMINA_PLAIN Ints look_up_bytes(const uint8_t* table, Ints indices) {
   return Ints(bytes);
 }
 
-LAMINA_PLAIN Ints gather(const uint32_t* table, Ints indices) {
-  return by_lane<Ints>([&](size_t i) { return static_cast<int32_t>(table[indices[i]]); });
+template <size_t kBits>
+LAMINA_PLAIN Ints gather(const uint32_t* table, const uint8_t* indices, size_t first) {
+  return by_lane<Ints>([&](size_t i) {
+    const size_t start = (first + i) * kBits;
+    uint32_t word;
+    std::memcpy(&word, indices + start / 8, sizeof word);
+    return static_cast<int32_t>(table[(word >> start % 8) % (1 << kBits)]);
+  });
 }
 
 LAMINA_INLINE Ints pinned(Ints value) { return value; }

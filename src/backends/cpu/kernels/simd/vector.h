@@ -88,8 +88,9 @@ LAMINA_INLINE Ints dot_bytes(Ints sums, Ints a, Ints b) {
 LAMINA_INLINE Ints look_up_bytes(const uint8_t* table, Ints indices) {
   return each([&](auto part) { return native::look_up_bytes(table, part); }, indices);
 }
-LAMINA_INLINE Ints gather(const uint32_t* table, Ints indices) {
-  return each([&](auto part) { return native::gather(table, part); }, indices);
+template <size_t kBits>
+LAMINA_INLINE Ints gather(const uint32_t* table, const uint8_t* indices) {
+  return from_parts([&](size_t part) { return native::gather<kBits>(table, indices, part * native::kRegisterLanes); });
 }
 LAMINA_INLINE Ints pinned(Ints value) {
   return each([](auto... parts) { return native::pinned(parts...); }, value);

@@ -20,6 +20,7 @@ struct Coded : Traits {
   static constexpr int kOffset = std::bit_ceil(unsigned{kLargestLevel});
   // Eight products must fit 16 bits. That leaves the IQ2 types 95, which is still far finer than their weights.
   static constexpr int kLargestInput = std::min(127, INT16_MAX / (8 * kLargestLevel));
+  static constexpr size_t kExtraBytes = 4;  // signs have a bit each, even where the file implies one by parity
   static constexpr bool kDecodesOnce = true;
   static constexpr Levels kLevels{File::kLevels, kOffset};
 

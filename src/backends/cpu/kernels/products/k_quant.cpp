@@ -23,7 +23,15 @@ struct Q2_K : Traits {
     put_words(groups, lane, &block.groups);
     put_words(pairs, lane, &block.pairs);
   }
-  Ints step(size_t i) const { return field<2>(pairs[i / 32 * 8 + i % 8], i / 8 % 4 * 2); }
+
+  struct Strip {
+    const Words* pairs;
+    int shift;
+
+    Ints step(size_t i) const { return load(pairs[i]) >> shift & 0x03030303; }
+  };
+  Strip strip(size_t n) const { return {pairs + n / 4 * 8, static_cast<int>(n % 4 * 2)}; }
+
   Factors<16> factors() const {
     Factors<16> result;
     result.scale = load_halves(scale);
@@ -66,11 +74,17 @@ struct Q3_K : Traits {
       triples[run][2][lane] = back[0] | back[1] << 3 | (back[2] & 0x04040404) << 4 | (back[3] & 0x04040404) << 5;
     }
   }
-  Ints step(size_t i) const {
-    const auto& triple = triples[i / 8];
-    if (i % 8 < 6) return field<3>(triple[i % 8 / 2], i % 2 * 3);
-    return field<2>(triple[i % 2], 6) | field<1>(triple[2], 6 + i % 2, 2);
-  }
+
+  struct Strip {
+    const Words* triple;
+
+    Ints step(size_t i) const {
+      if (i < 6) return field<3>(triple[i / 2], i % 2 * 3);
+      return field<2>(triple[i % 2], 6) | field<1>(triple[2], i, 2);
+    }
+  };
+  Strip strip(size_t n) const { return {triples[n]}; }
+
   Factors<16> factors() const {
     Factors<16> result;
     result.scale = load_halves(scale);
@@ -89,6 +103,7 @@ struct Q3_K : Traits {
 struct Q4_K : Traits {
   using File = blocks::Q4_K;
   static constexpr size_t kColumns = 256;
+  static constexpr size_t kStripColumns = 64;
   static constexpr size_t kMinimums = 8;
 
   Halves scale, minimum;
@@ -96,13 +111,22 @@ struct Q4_K : Traits {
   Words nibbles[32];
 
   template <typename Block>
-  void put(size_t lane, const Block& block) {
+  void put_factors(size_t lane, const Block& block) {
     scale[lane] = block.scale;
     minimum[lane] = block.minimum;
     put_words(groups, lane, &block.groups);
+  }
+  void put(size_t lane, const File& block) {
+    put_factors(lane, block);
     put_words(nibbles, lane, &block.nibbles);
   }
-  Ints step(size_t i) const { return field<4>(nibbles[i / 16 * 8 + i % 8], i / 8 % 2 * 4); }
+
+  struct Strip {
+    const Words* nibbles;
+
+    Ints step(size_t i) const { return field<4>(nibbles[i % 8], i / 8 * 4); }
+  };
+  Strip strip(size_t n) const { return {nibbles + 8 * n}; }
 
   template <size_t kGroups = 8>
   Factors<kGroups> factors() const {
@@ -126,14 +150,35 @@ struct Q4_K : Traits {
 struct Q5_K : Q4_K {
   using File = blocks::Q5_K;
   static constexpr size_t kGroupColumns = native::kSplitSums ? 16 : 32;
+  static constexpr size_t kStripColumns = 32;
 
   Words fifth_bits[8];
 
+  // Each strip gets the bits of a Q5_0 block, which keep few registers busy.
   void put(size_t lane, const File& block) {
-    Q4_K::put(lane, block);
-    put_words(fifth_bits, lane, &block.fifth_bits);
+    put_factors(lane, block);
+    LAMINA_LOOP
+    for (size_t n = 0; n < 8; ++n) {
+      const auto low = [&](size_t byte) {
+        return read<Quads>(&block.nibbles[n / 2 * 32 + byte]) >> n % 2 * 4 & 0x0F0F0F0F;
+      };
+      const auto high = [&](size_t byte) { return read<Quads>(&block.fifth_bits[byte]) >> n & 0x01010101; };
+      const Quads words = low(0) | low(16) << 4;
+      const Quads bits = high(0) | high(16) << 4;
+      LAMINA_UNROLL
+      for (size_t i = 0; i < 4; ++i) nibbles[4 * n + i][lane] = words[i];
+      fifth_bits[n][lane] = joined<4>([&](size_t i) { return bits[i] << i; });
+    }
   }
-  Ints step(size_t i) const { return Q4_K::step(i) | field<1>(fifth_bits[i % 8], i / 8, 4); }
+
+  struct Strip {
+    const Words* nibbles;
+    const Words& fifth_bits;
+
+    Ints step(size_t i) const { return field<4>(nibbles[i % 4], i / 4 * 4) | field<1>(fifth_bits, i, 4); }
+  };
+  Strip strip(size_t n) const { return {nibbles + 4 * n, fifth_bits[n]}; }
+
   auto factors() const { return Q4_K::factors<kColumns / kGroupColumns>(); }
 };
 
@@ -161,11 +206,18 @@ struct Q6_K : Traits {
       for (size_t i = 0; i < 3; ++i) triples[group][i][lane] = steps[i] | (steps[3] << (6 - 2 * i) & 0xC0C0C0C0);
     }
   }
-  Ints step(size_t i) const {
-    const auto& triple = triples[i / 4];
-    if (i % 4 < 3) return field<6>(triple[i % 4], 0);
-    return field<2>(triple[0], 6, 0) | field<2>(triple[1], 6, 2) | field<2>(triple[2], 6, 4);
-  }
+
+  struct Strip {
+    const Words (*triples)[3];
+
+    Ints step(size_t i) const {
+      const auto& triple = triples[i / 4];
+      if (i % 4 < 3) return field<6>(triple[i % 4], 0);
+      return field<2>(triple[0], 6, 0) | field<2>(triple[1], 6, 2) | field<2>(triple[2], 6, 4);
+    }
+  };
+  Strip strip(size_t n) const { return {triples + 2 * n}; }
+
   Factors<16> factors() const {
     Factors<16> result;
     result.scale = load_halves(scale);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <utility>
+
 #include "backends/cpu/kernels/products/activations.h"
 #include "backends/cpu/kernels/products/panel.h"
 #include "backends/cpu/kernels/table.h"
@@ -20,10 +23,21 @@ constexpr size_t kGroups = Panel::kColumns / Panel::kGroupColumns;
 template <typename Panel>
 constexpr size_t kGroupSteps = kSteps<Panel> / kGroups<Panel>;
 
-// A panel with long decoders gives its steps in strips of 32 columns, so that a loop can run over them.
 template <typename Panel>
 constexpr bool kHasStrips = requires(const Panel& block) { block.strip(0); };
-inline constexpr size_t kStripSteps = 8;
+template <typename Panel>
+constexpr size_t kStrips = kHasStrips<Panel> ? Panel::kColumns / Panel::kStripColumns : 1;
+template <typename Panel>
+constexpr size_t kStripSteps = kSteps<Panel> / kStrips<Panel>;
+
+template <typename Panel>
+decltype(auto) strip_of(const Panel& block, size_t index) {
+  if constexpr (kHasStrips<Panel>) {
+    return block.strip(index);
+  } else {
+    return block;
+  }
+}
 
 // Tokens that share each load of weights. Their sums fill half of the registers, or three quarters for floats, which
 // need no temporaries.
@@ -41,22 +55,29 @@ template <typename Panel>
 constexpr size_t kLines = divide_up(sizeof(Panel), kLineBytes);
 
 // A burst of prefetches would fill the core's queue of misses and stall it, so callers spread them over their work.
-template <typename Panel>
-void prefetch_after(const Panel& block, size_t line) {
-  __builtin_prefetch(reinterpret_cast<const char*>(&block) + kPrefetchBytes + line * kLineBytes);
+LAMINA_INLINE void prefetch_after(const void* place, size_t line) {
+  __builtin_prefetch(static_cast<const char*>(place) + kPrefetchBytes + line * kLineBytes);
 }
 
-// Decodes a block where it lies.
+// Decodes a strip where it lies.
 template <typename Panel>
 struct Streamed {
-  const Panel& block;
+  static constexpr size_t kStripBytes = sizeof(Panel) / kStrips<Panel>;
+  static constexpr size_t kStripLines = divide_up(kStripBytes, kLineBytes);
 
-  auto step(size_t i) const {
+  const char* place;
+  decltype(strip_of(std::declval<Panel>(), 0)) strip;
+
+  Streamed(const Panel& block, size_t index)
+      : place(reinterpret_cast<const char*>(&block) + index * kStripBytes), strip(strip_of(block, index)) {}
+
+  auto step(size_t i) {
     LAMINA_UNROLL
-    for (size_t line = i * kLines<Panel> / kSteps<Panel>; line < (i + 1) * kLines<Panel> / kSteps<Panel>; ++line) {
-      prefetch_after(block, line);
+    for (size_t line = i * kStripLines / kStripSteps<Panel>; line < (i + 1) * kStripLines / kStripSteps<Panel>;
+         ++line) {
+      prefetch_after(place, line);
     }
-    return block.step(i);
+    return strip.step(i);
   }
 };
 
@@ -66,21 +87,16 @@ struct Unpacked {
   std::conditional_t<kIsFloat<Panel>, Floats, Ints> steps[kSteps<Panel>];
 
   explicit Unpacked(const Panel& from) {
-    if constexpr (kHasStrips<Panel>) {
-      LAMINA_LOOP
-      for (size_t i = 0; i < kSteps<Panel>; i += kStripSteps) keep<kStripSteps>(from.strip(i / kStripSteps), i);
-    } else {
-      keep<kSteps<Panel>>(from, 0);
-    }
-  }
-
-  template <size_t kCount, typename Source>
-  void keep(Source&& source, size_t first) {
-    LAMINA_UNROLL
-    for (size_t i = 0; i < kCount; ++i) {
-      const auto operand = source.step(i);
+    LAMINA_LOOP
+    for (size_t index = 0; index < kStrips<Panel>; ++index) {
+      auto&& strip = strip_of(from, index);
       LAMINA_UNROLL
-      for (size_t part = 0; part < kParts; ++part) steps[first + i].parts[part] = operand.parts[part];
+      for (size_t i = 0; i < kStripSteps<Panel>; ++i) {
+        const auto operand = strip.step(i);
+        LAMINA_UNROLL
+        for (size_t part = 0; part < kParts; ++part)
+          steps[index * kStripSteps<Panel> + i].parts[part] = operand.parts[part];
+      }
     }
   }
 
@@ -96,6 +112,17 @@ const Target* opaque(const Target* pointer) {
   return pointer;
 }
 
+// The source of a whole block's steps, for the kernels that take no strips.
+template <typename Panel>
+const Unpacked<Panel>& steps_of(const Unpacked<Panel>& weights) {
+  return weights;
+}
+template <typename Panel>
+Streamed<Panel> steps_of(const Panel& block) {
+  static_assert(kStrips<Panel> == 1);
+  return {block, 0};
+}
+
 struct NoFactors {};
 
 template <typename Panel>
@@ -109,10 +136,11 @@ auto factors_of(const Panel& block) {
 
 template <typename Panel, size_t kTokens, typename Weights>
 void add_block(const Weights& weights, NoFactors, const Activations<Panel>* x, float* totals) {
+  auto&& source = steps_of(weights);
   Floats sums[kTokens] = {};
   LAMINA_UNROLL
   for (size_t i = 0; i < kSteps<Panel>; ++i) {
-    const Floats column = weights.step(i);
+    const Floats column = source.step(i);
     LAMINA_UNROLL
     for (size_t t = 0; t < kTokens; ++t) sums[t] = fused(column, spread(x[t].values[i]), sums[t]);
   }
@@ -122,12 +150,13 @@ void add_block(const Weights& weights, NoFactors, const Activations<Panel>* x, f
 
 // The integer micro-kernel: sums[t] += factor * (one group of weights . token t). `first` is the group's first step.
 template <typename Panel, size_t kTokens, typename Weights>
-void add_group(Weights& weights, size_t first, size_t group, Ints factor, const Activations<Panel>* x,
+void add_group(Weights&& weights, size_t first, size_t group, Ints factor, const Activations<Panel>* x,
                Ints (&sums)[kTokens]) {
   Ints parts[kTokens];
   LAMINA_UNROLL
   for (size_t step = 0; step < kGroupSteps<Panel>; ++step) {
-    const Ints operand = weights.step(first + step);
+    // Pinned, or the compiler may load it again for each token.
+    const Ints operand = kTokens > 1 ? pinned(weights.step(first + step)) : weights.step(first + step);
     const size_t column = group * Panel::kGroupColumns + step * Panel::kStepColumns;
     LAMINA_UNROLL
     for (size_t t = 0; t < kTokens; ++t) {
@@ -139,7 +168,7 @@ void add_group(Weights& weights, size_t first, size_t group, Ints factor, const 
   }
   LAMINA_UNROLL
   for (size_t t = 0; t < kTokens; ++t) {
-    sums[t] = sums[t] + (kSplit<Panel> ? dot_words(parts[t], factor) : parts[t] * factor);
+    sums[t] = pinned(sums[t] + (kSplit<Panel> ? dot_words(parts[t], factor) : parts[t] * factor));
   }
 }
 
@@ -149,20 +178,25 @@ Ints unit_factor() {
 }
 
 template <typename Panel, size_t kTokens>
-void add_strips(const Panel& block, const Ints* factors, const Activations<Panel>* x, Ints (&sums)[kTokens]) {
-  constexpr size_t kStrips = kSteps<Panel> / kStripSteps;
-  constexpr size_t kStripGroups = kGroups<Panel> / kStrips;
+void add_groups(const Panel& block, const Ints* factors, const Activations<Panel>* x, Ints (&sums)[kTokens]) {
+  constexpr size_t kStripGroups = kGroups<Panel> / kStrips<Panel>;
   LAMINA_LOOP
-  for (size_t index = 0; index < kStrips; ++index) {
-    constexpr size_t kShare = divide_up(kLines<Panel>, kStrips);
-    LAMINA_UNROLL
-    for (size_t i = 0; i < kShare; ++i) prefetch_after(block, index * kShare + i);
-    auto strip = block.strip(index);
+  for (size_t index = 0; index < kStrips<Panel>; ++index) {
+    Streamed<Panel> strip(block, index);
     LAMINA_UNROLL
     for (size_t i = 0; i < kStripGroups; ++i) {
       const size_t group = index * kStripGroups + i;
       add_group<Panel>(strip, i * kGroupSteps<Panel>, group, factors[group], x, sums);
     }
+  }
+}
+
+template <typename Panel, size_t kTokens>
+void add_groups(const Unpacked<Panel>& weights, const Ints* factors, const Activations<Panel>* x,
+                Ints (&sums)[kTokens]) {
+  LAMINA_LOOP
+  for (size_t group = 0; group < kGroups<Panel>; ++group) {
+    add_group<Panel>(weights, group * kGroupSteps<Panel>, group, factors[group], x, sums);
   }
 }
 
@@ -188,20 +222,9 @@ void add_block(const Weights& weights, const panels::Factors<kGroups<Panel>>& fa
                float* totals) {
   Ints sums[kTokens] = {};
   if constexpr (kGroups<Panel> == 1) {
-    add_group<Panel>(weights, 0, 0, unit_factor<Panel>(), x, sums);
-  } else if constexpr (std::is_same_v<Weights, Unpacked<Panel>>) {
-    LAMINA_LOOP
-    for (size_t group = 0; group < kGroups<Panel>; ++group) {
-      add_group<Panel>(weights, group * kGroupSteps<Panel>, group, factors.groups[group], x, sums);
-    }
-  } else if constexpr (kHasStrips<Panel>) {
-    add_strips(weights.block, factors.groups, x, sums);
+    add_group<Panel>(steps_of(weights), 0, 0, unit_factor<Panel>(), x, sums);
   } else {
-    // Unrolled, for constant shifts in the decoder.
-    LAMINA_UNROLL
-    for (size_t group = 0; group < kGroups<Panel>; ++group) {
-      add_group<Panel>(weights, group * kGroupSteps<Panel>, group, factors.groups[group], x, sums);
-    }
+    add_groups(weights, factors.groups, x, sums);
   }
   LAMINA_UNROLL
   for (size_t t = 0; t < kTokens; ++t) {
@@ -213,11 +236,12 @@ void add_block(const Weights& weights, const panels::Factors<kGroups<Panel>>& fa
 template <typename Panel, size_t kTokens, typename Weights>
 void add_block(const Weights& weights, const panels::FloatFactors<kGroups<Panel>>& factors, const Activations<Panel>* x,
                float* totals) {
+  auto&& source = steps_of(weights);
   Floats scaled[kTokens] = {};
   LAMINA_UNROLL
   for (size_t group = 0; group < kGroups<Panel>; ++group) {
     Ints sums[kTokens] = {};
-    add_group<Panel>(weights, group * kGroupSteps<Panel>, group, unit_factor<Panel>(), x, sums);
+    add_group<Panel>(source, group * kGroupSteps<Panel>, group, unit_factor<Panel>(), x, sums);
     LAMINA_UNROLL
     for (size_t t = 0; t < kTokens; ++t) scaled[t] = fused(to_floats(sums[t]), factors.groups[group], scaled[t]);
   }
@@ -232,7 +256,7 @@ template <typename Panel, size_t kTokens>
 [[gnu::flatten, gnu::noinline]] void stream_panel(const Panel* blocks, size_t count, const Activations<Panel>* x,
                                                   size_t stride, float* __restrict totals) {
   for (const Panel* block = blocks; block != blocks + count; ++block, x += stride) {
-    add_block<Panel, kTokens>(Streamed<Panel>{*block}, factors_of(*block), x, totals);
+    add_block<Panel, kTokens>(*block, factors_of(*block), x, totals);
   }
 }
 
@@ -248,7 +272,7 @@ template <typename Panel>
     const auto factors = factors_of(*block);
     size_t line = 0;
     const auto add = [&]<size_t kTokens>(size_t t) {
-      for (size_t i = 0; line < kLines<Panel> && i < share; ++i) prefetch_after(*block, line++);
+      for (size_t i = 0; line < kLines<Panel> && i < share; ++i) prefetch_after(block, line++);
       add_block<Panel, kTokens>(*opaque(&weights), *opaque(&factors), x + t, totals + t * kLanes);
     };
     size_t t = 0;
@@ -270,8 +294,8 @@ void multiply_panel(const Panel* blocks, size_t count, const Activations<Panel>*
     size_t t = tokens < kFewestToUnpack ? 0 : round_down(tokens, kTileTokens<Panel>);
     if (t != 0) unpack_panel(blocks, count, x, tokens, t, totals);
     for (; t + 4 <= tokens; t += 4) stream_panel<Panel, 4>(blocks, count, x + t, tokens, totals + t * kLanes);
-    for (; t + 2 <= tokens; t += 2) stream_panel<Panel, 2>(blocks, count, x + t, tokens, totals + t * kLanes);
-    if (t < tokens) stream_panel<Panel, 1>(blocks, count, x + t, tokens, totals + t * kLanes);
+    static constexpr std::array kRests = {stream_panel<Panel, 1>, stream_panel<Panel, 2>, stream_panel<Panel, 3>};
+    if (t < tokens) kRests[tokens - t - 1](blocks, count, x + t, tokens, totals + t * kLanes);
   }
 }
 
@@ -311,7 +335,7 @@ template <typename Panel>
 
 template <typename Panel>
 ProductKernels kernels_for() {
-  static_assert(sizeof(Panel) <= kLanes * (sizeof(typename Panel::File) + (kHasStrips<Panel> ? 4 : 0)));
+  static_assert(sizeof(Panel) <= kLanes * (sizeof(typename Panel::File) + Panel::kExtraBytes));
   return {Panel::kColumns, sizeof(Panel), sizeof(Activations<Panel>), pack<Panel>, prepare<Activations<Panel>>,
           multiply<Panel>};
 }

@@ -34,7 +34,6 @@ struct TQ1_0 : Narrow<256> {
  private:
   // Each byte goes to the top of a 16-bit word, where a product drops the digits before the one wanted.
   LAMINA_INLINE static Ints leading_digits(Ints bytes, uint16_t power) {
-    using Pairs = uint16_t __attribute__((vector_size(sizeof(native::Ints))));
     const auto tripled = [&](Pairs top) { return (top * power >> 8) * 3; };
     return each(
         [&](auto part) {

@@ -11,11 +11,14 @@
 // `put` stores one row. `step(i)` gives the operand of the i-th multiplication: for integer types four unsigned bytes
 // a lane, which are the weights plus kOffset. A group is the columns whose products add up before they are scaled; on
 // AVX2 half of a group's products must fit 16 bits, after the offset has been taken off.
+//
+// A long block gives its steps through `strip(n)`, for a loop to run over: its decoder repeats after kStripColumns.
 namespace lamina::cpu::LAMINA_ISA::panels {
 
 using Words = uint32_t[kLanes];
 using Halves = uint16_t[kLanes];
 using Bytes = uint8_t __attribute__((vector_size(sizeof(native::Ints))));  // of one register
+using Pairs = uint16_t __attribute__((vector_size(sizeof(native::Ints))));
 
 template <size_t kCount>
 LAMINA_INLINE void put_words(Words (&to)[kCount], size_t lane, const void* from) {
@@ -96,6 +99,8 @@ struct Traits {
   static constexpr size_t kColumns = 32;
   static constexpr size_t kGroupColumns = 32;
   static constexpr size_t kStepColumns = 4;
+  static constexpr size_t kStripColumns = 32;
+  static constexpr size_t kExtraBytes = 0;  // at most, beyond the file's block
   static constexpr int kOffset = 0;
   static constexpr size_t kMinimums = 0;
   static constexpr int kLargestInput = 127;    // what the largest activation of a block is rounded to

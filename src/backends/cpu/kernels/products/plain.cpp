@@ -56,8 +56,8 @@ struct Q8_0 : Traits {
   }
   Ints step(size_t i) const {
     if constexpr (kStepColumns == 4) return load(quads[i]);
-    using Pairs = int16_t __attribute__((vector_size(sizeof(native::Ints))));
-    return each([&](auto quad) { return native::Ints((i % 2 == 0 ? Pairs(quad) << 8 : Pairs(quad)) >> 8); },
+    using Signed = int16_t __attribute__((vector_size(sizeof(native::Ints))));
+    return each([&](auto quad) { return native::Ints((i % 2 == 0 ? Signed(quad) << 8 : Signed(quad)) >> 8); },
                 load(quads[i / 2]));
   }
   Factors<1> factors() const { return {load_halves(scale)}; }

@@ -69,13 +69,18 @@ struct NonLinear : Traits {
     scale[lane] = block.scale;
     for (size_t i = 0; i < 4 * kRuns; ++i) nibbles[i][lane] = in_step_order(read<uint32_t>(&block.nibbles[4 * i]));
   }
-  Ints step(size_t i) const {
-    const size_t quad = i * kStepColumns / 4;
-    const Ints bytes = kLevels(field<4>(nibbles[quad / 8 * 4 + quad % 4], quad / 4 % 2 * 4));
-    if constexpr (kStepColumns == 4) return bytes;
-    using Pairs = uint16_t __attribute__((vector_size(sizeof(native::Ints))));
-    return each([&](auto part) { return native::Ints(i % 2 == 0 ? Pairs(part) & 255 : Pairs(part) >> 8); }, bytes);
-  }
+
+  struct Strip {
+    const Words* nibbles;
+
+    Ints step(size_t i) const {
+      const size_t quad = i * kStepColumns / 4;
+      const Ints bytes = kLevels(field<4>(nibbles[quad % 4], quad / 4 * 4));
+      if constexpr (kStepColumns == 4) return bytes;
+      return each([&](auto part) { return native::Ints(i % 2 == 0 ? Pairs(part) & 255 : Pairs(part) >> 8); }, bytes);
+    }
+  };
+  Strip strip(size_t n) const { return {nibbles + 4 * n}; }
 };
 
 struct IQ4_NL : NonLinear<1> {

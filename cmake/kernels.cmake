@@ -17,5 +17,5 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 if(LAMINA_TESTS)
-  lamina_instruction_set(lamina_backends_test wide_twin LAMINA_WIDE_TWIN -O1 -Wno-psabi)
+  lamina_instruction_set(lamina_backends_test wide_twin LAMINA_WIDE_TWIN -O0 -Wno-psabi)  # plain code, run once
 endif()

@@ -57,6 +57,7 @@ Value expert_part(const Scope& block, Value x, const Route& route, std::string_v
   const size_t rows = parts * width;
   const Tensor& weight = block.tensor(name, {x.head_size(), rows, expert_count(block)});
   Value result = grouped_linear(x, {weight, weight.name, rows, part * width}, width, route.ids);
+  block.skip(fmt::format("{}.input_scale", name));
   if (const std::string scale = fmt::format("{}.scale", name); block.has(scale)) {
     result = result * repeat(of_chosen(block, route, scale, 1), width);
   }

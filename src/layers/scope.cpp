@@ -72,6 +72,7 @@ std::vector<Value> Scope::linears(Value x, std::string_view name, std::initializ
   const size_t total = std::accumulate(widths.begin(), widths.end(), size_t{0});
   const Tensor& weight = tensor(name, {x.width(), total});
   const std::vector<float> bias = has(bias_of(name)) ? numbers(bias_of(name), total) : std::vector<float>{};
+  skip(std::string(name) + ".input_scale");  // NVFP4's step for activations of four bits; ours have eight
   const std::string scale_name = std::string(name) + ".scale";
   const float scale = has(scale_name) ? numbers(scale_name, 1)[0] : 1;
   std::vector<Value> parts;

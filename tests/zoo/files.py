@@ -31,7 +31,7 @@ def prompt_arguments(prompt: list[int], copies: int = 1) -> list[str]:
     return ["-c", str(-(-copies * len(prompt) // 256) * 256), "--tokens", ",".join(map(str, prompt))]
 
 
-def _stored_types(model: Model, kind: str) -> dict[str, str]:
+def stored_types(model: Model, kind: str) -> dict[str, str]:
     """The type of each tensor that is not stored as it is."""
     kinds = itertools.cycle(MIXED if kind == "mixed" else [kind])
     matrices = (name for name, x in model.tensors.items() if x.ndim > 1 and not any(w in name for w in NEVER_QUANTIZED))
@@ -40,13 +40,13 @@ def _stored_types(model: Model, kind: str) -> dict[str, str]:
 
 
 def write_model(path: Path, model: Model, kind: str = "f32") -> Path:
-    chosen = {name: gguf.stored(model.tensors[name], k) for name, k in _stored_types(model, kind).items()}
+    chosen = {name: gguf.stored(model.tensors[name], k) for name, k in stored_types(model, kind).items()}
     return gguf.write(path, model.metadata, model.tensors | chosen)
 
 
 def write_twin(path: Path, model: Model, kind: str) -> Path:
     """The same model for the oracle: its weights exactly decoded, so that the answer has no 8-bit activations."""
-    chosen = {name: TYPES[k].restore(model.tensors[name]) for name, k in _stored_types(model, kind).items()}
+    chosen = {name: TYPES[k].restore(model.tensors[name]) for name, k in stored_types(model, kind).items()}
     return gguf.write(path, model.stand_in or model.metadata, model.tensors | chosen)
 
 

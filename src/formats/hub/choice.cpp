@@ -14,9 +14,9 @@ namespace {
 
 using Names = std::set<std::string>;
 
-// Types that we can read, the most useful first.
-constexpr std::array kDefaultTags = {"q4_k_m", "q4_k", "q4_k_s", "q4_0", "q5_k_m", "q5_k", "q5_k_s",
-                                     "q5_0",   "q6_k", "q8_0",   "bf16", "f16",    "fp16", "f32"};
+// Types that lose little, the most useful first.
+constexpr std::array kDefaultTags = {"q4_k_m", "q4_k",   "q4_k_s", "q4_0",  "q5_k_m", "q5_k", "q5_k_s", "q5_0", "q6_k",
+                                     "q8_0",   "iq4_xs", "iq4_nl", "mxfp4", "bf16",   "f16",  "fp16",   "f32"};
 constexpr std::array kSettingsFiles = {"config.json",
                                        "generation_config.json",
                                        "tokenizer_config.json",

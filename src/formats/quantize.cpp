@@ -14,8 +14,8 @@ constexpr std::array<std::string_view, 7> kKeptExact = {"norm",  "position_embd"
 
 bool is_worth_rounding(const Tensor& tensor, StorageType type) {
   const auto in_name = [&](std::string_view word) { return tensor.name.find(word) != std::string::npos; };
-  return tensor.shape.size() == 2 && tensor.name.ends_with(".weight") && tensor.bytes() > 0 &&
-         tensor.columns() % traits_of(type).block_values == 0 &&
+  return tensor.type != StorageType::i32 && tensor.shape.size() == 2 && tensor.name.ends_with(".weight") &&
+         tensor.bytes() > 0 && tensor.columns() % traits_of(type).block_values == 0 &&
          std::none_of(kKeptExact.begin(), kKeptExact.end(), in_name);
 }
 

@@ -65,6 +65,10 @@ void decode_floats(const std::byte* bytes, std::span<float> values) {
   std::copy_n(bytes, values.size_bytes(), std::as_writable_bytes(values).data());
 }
 
+void decode_integers(const std::byte* bytes, std::span<float> values) {
+  for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(load<int32_t>(bytes + 4 * i));
+}
+
 void encode_floats(std::span<const float> values, std::byte* bytes) {
   std::copy_n(std::as_bytes(values).data(), values.size_bytes(), bytes);
 }
@@ -113,7 +117,10 @@ constexpr std::array kCodecs = {
     quantized<blocks::NVFP4>(StorageType::nvfp4, "nvfp4"),
 };
 
+constexpr Codec kIdCodec{StorageType::i32, {"i32", 1, 4}, decode_integers};
+
 const Codec& codec_of(StorageType type) {
+  if (type == kIdCodec.type) return kIdCodec;
   for (const Codec& codec : kCodecs) {
     if (codec.type == type) return codec;
   }

@@ -30,6 +30,7 @@ enum class StorageType : uint32_t {
   iq3_s = 21,
   iq2_s = 22,
   iq4_xs = 23,
+  i32 = 26,  // for tables of ids: no weight has it
   iq1_m = 29,
   bf16 = 30,
   tq1_0 = 34,
@@ -46,8 +47,9 @@ struct StorageTraits {
   size_t block_bytes;
 };
 
-std::span<const StorageType> storage_types();
 const StorageTraits& traits_of(StorageType type);
+// These two know the types that weights may have.
+std::span<const StorageType> storage_types();
 std::optional<StorageType> storage_type_named(std::string_view name);
 
 // `values` is a whole number of blocks.

@@ -6,6 +6,7 @@
 namespace lamina {
 
 // RoPE on the last columns of each head, for keys that are values too: what is read from them has to be turned back.
+// So it keeps lengths, whatever the magnitude of its angles.
 class TailRope {
  public:
   TailRope(Graph& graph, const op::Angles& angles);

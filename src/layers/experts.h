@@ -15,6 +15,13 @@ namespace lamina {
 // What a gated layer makes of its two products, where that is not activation(gate) * up.
 using Gating = std::function<Value(Value gate, Value up)>;
 
+// That of gpt-oss and MiniMax M3.
+inline Value shifted_swiglu(Value gate, Value up) {
+  constexpr float kLimit = 7;
+  gate = clamp(gate, -std::numeric_limits<float>::infinity(), kLimit);
+  return gate * sigmoid(gate * 1.702F) * (clamp(up, -kLimit, kLimit) + 1);
+}
+
 // The experts that each token goes to, best first.
 struct Route {
   Value ids;

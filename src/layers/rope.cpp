@@ -74,6 +74,23 @@ void apply_yarn(op::Angles& angles, const Scope& model, double base, double fact
   angles.magnitude *= stated > 1 ? stated : stated * yarn_magnitude(model, kYarnMultiplier);
 }
 
+op::Angles scale_angles(const Scope& model, size_t context, size_t columns, float base) {
+  op::Angles angles = spread_angles(model, base, columns);
+  angles.magnitude = model.positive("rope.scaling.attn_factor", 1);
+  divide_by_factors(angles, model, context);
+
+  const double factor = scaling_factor(model);
+  const std::string type = model.text("rope.scaling.type", "linear");
+  if (type == "yarn") {
+    apply_yarn(angles, model, base, factor);
+  } else if (type == "linear") {
+    for (double& frequency : angles.frequencies) frequency /= factor;
+  } else if (type != "none" && type != "longrope") {
+    model.refuse("rope.scaling.type", fmt::format("{} is not one of none, linear, yarn and longrope", quote(type)));
+  }
+  return angles;
+}
+
 Value angles_node(Graph& graph, op::Angles angles) {
   const size_t width = 2 * angles.frequencies.size();
   return {graph, graph.add({std::move(angles), {}, width})};
@@ -104,21 +121,11 @@ op::Angles scaled_angles(const Scope& model, size_t context) {
 }
 
 op::Angles scaled_angles(const Scope& model, size_t context, size_t columns) {
-  const float base = scaled_base(model, columns);
-  op::Angles angles = spread_angles(model, base, columns);
-  angles.magnitude = model.positive("rope.scaling.attn_factor", 1);
-  divide_by_factors(angles, model, context);
+  return scale_angles(model, context, columns, scaled_base(model, columns));
+}
 
-  const double factor = scaling_factor(model);
-  const std::string type = model.text("rope.scaling.type", "linear");
-  if (type == "yarn") {
-    apply_yarn(angles, model, base, factor);
-  } else if (type == "linear") {
-    for (double& frequency : angles.frequencies) frequency /= factor;
-  } else if (type != "none" && type != "longrope") {
-    model.refuse("rope.scaling.type", fmt::format("{} is not one of none, linear, yarn and longrope", quote(type)));
-  }
-  return angles;
+op::Angles rebased_angles(const Scope& model, size_t context, float base) {
+  return scale_angles(model, context, turned_columns(model), base);
 }
 
 double yarn_magnitude(const Scope& model, double multiplier) {

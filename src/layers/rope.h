@@ -30,6 +30,8 @@ op::Angles local_angles(const Scope& model, float default_base);
 op::Angles scaled_angles(const Scope& model, size_t context);
 // The same for another n than the file states.
 op::Angles scaled_angles(const Scope& model, size_t context, size_t columns);
+// The same for another base.
+op::Angles rebased_angles(const Scope& model, size_t context, float base);
 
 // YaRN's 1 + multiplier * ln(factor), or 1 for a model without YaRN. The angles above have it with kYarnMultiplier.
 inline constexpr double kYarnMultiplier = 0.1;

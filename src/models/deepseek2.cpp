@@ -57,7 +57,7 @@ void deepseek_with_indexer(Model& m, Pairs index_pairs, size_t period) {
 
 }  // namespace
 
-// DeepSeek V2, V3 and R1, Kimi K2, Mistral Large 3, GLM 4.7 Flash.
+// DeepSeek V2, V3 and R1, Kimi K2, Mistral Large 3, GLM-4.7 Flash
 void deepseek2(Model& m) {
   const LatentAttention how = deepseek_attention(m);
   Value x = m.embed();
@@ -68,12 +68,12 @@ void deepseek2(Model& m) {
   m.logits(m.rms_norm(x, "output_norm"));
 }
 
-// DeepSeek V3.2.
+// DeepSeek V3.2
 void deepseek32(Model& m) { deepseek_with_indexer(m, Pairs::halves, 1); }
 
-// GLM 5, 5.1 and 5.2.
+// GLM-5, 5.1 and 5.2
 void glm_dsa(Model& m) {
-  // Early files of GLM 5.2, which shares its indexers, differ from the others only in their context.
+  // Early files of GLM-5.2, which shares its indexers, differ from the others only in their context.
   deepseek_with_indexer(m, Pairs::adjacent, m.count("context_length") >= size_t{1} << 20 ? 4 : 1);
 }
 

@@ -1,17 +1,6 @@
-#include <cmath>
-
 #include "layers/model.h"
 
 namespace lamina::models {
-namespace {
-
-Value gpt_oss_swiglu(Value gate, Value up) {
-  constexpr float kLimit = 7;
-  gate = clamp(gate, -INFINITY, kLimit);
-  return gate * sigmoid(gate * 1.702F) * (clamp(up, -kLimit, kLimit) + 1);
-}
-
-}  // namespace
 
 // gpt-oss
 void gpt_oss(Model& m) {
@@ -26,7 +15,7 @@ void gpt_oss(Model& m) {
     x = x + b.linear(attend(rope(q), rope(k), v, how), "attn_output");
     const Value h = b.rms_norm(x, "post_attention_norm");
     const Route chosen = route(b, h, {.renormalize = true});
-    x = b.finish(x + chosen.mix(gated_experts(b, h, chosen, gpt_oss_swiglu)));
+    x = b.finish(x + chosen.mix(gated_experts(b, h, chosen, shifted_swiglu)));
   }
   m.logits(m.rms_norm(x, "output_norm"));
 }

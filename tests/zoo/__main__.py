@@ -11,6 +11,9 @@ SHORT_REACH = {"attention.sliding_window": 40}
 KINDS_OF_MEMORY = {
     "full": ("llama", {}),
     "latent": ("deepseek2", {}),
+    "indexed": ("glm-dsa+5.2", {}),
+    "indexed-blocks": ("minimax-m3", {}),
+    "compressed": ("deepseek4", SHORT_REACH),
     "window": ("plamo3", {}),
     "chunk": ("llama4", SHORT_REACH),
     "shared-rows": ("gemma3n", {}),
@@ -20,7 +23,7 @@ KINDS_OF_MEMORY = {
     "hybrid-window": ("lfm2", SHORT_REACH),
 }
 WHOLE = ("bert", "modern-bert", "t5encoder", "t5")  # whose sequences, or sources, run whole
-ADAPTED = (".attn_output.", ".ssm_out.")
+ADAPTED = (".attn_output.", ".attn_output_b.", ".ssm_out.")
 
 
 def write_kinds_of_memory(folder: Path) -> None:

@@ -29,6 +29,17 @@ std::unique_ptr<Stage> compile(const Phase& phase, const Compilation& compilatio
       compilation.graph[id].op);
 }
 
+void require_no_product_of_ids(const Graph& graph) {
+  const auto check = [](const auto* product) {
+    if (product == nullptr || product->weight.type != StorageType::i32) return;
+    fail("tensor {} is stored as i32, which is for ids and not for weights", product->weight.name);
+  };
+  for (const Node& node : graph.nodes) {
+    check(node.as<op::Linear>());
+    check(node.as<op::GroupedLinear>());
+  }
+}
+
 class CpuBackend final : public Backend {
  public:
   CpuBackend(const Graph& graph, const std::vector<Phase>& phases, const MemoryPlan& plan, StepLimits limits,
@@ -102,6 +113,7 @@ namespace lamina {
 
 std::unique_ptr<Backend> make_cpu_backend(const Graph& graph, const MemoryPlan& plan, StepLimits limits,
                                           const CpuOptions& options) {
+  cpu::require_no_product_of_ids(graph);
   return std::make_unique<cpu::CpuBackend>(graph, cpu::schedule(graph), plan, limits, options);
 }
 

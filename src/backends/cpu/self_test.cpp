@@ -60,6 +60,8 @@ class Probe {
     keep(out);
     scans.associate({scan::Associative::Rule::delta, 1, 1, 5, kLanes}, piece);
     keep(out);
+    scans.pool({kLanes, 2, true}, piece);
+    keep(out);
   }
 
   void normalize(const RowKernels& rows) {

@@ -90,7 +90,7 @@ void read_tensors(const std::shared_ptr<const File>& file, Cursor& cursor, size_
     if (part.holds(name)) fail("the tensor {} appears twice; the file is damaged", quote(name));
     if (offset % alignment != 0) fail("the tensor {} is not aligned; the file is damaged", quote(name));
     const std::string type_name = name_of_type(type_id);
-    if (const auto type = storage_type_named(type_name)) {
+    if (const auto type = type_name == "i32" ? StorageType::i32 : storage_type_named(type_name)) {
       part.tensors.emplace(name, stored_in(file, data_start, offset, {name, shape, *type}));
     } else {
       part.unreadable.emplace(name, type_name);

@@ -1,0 +1,34 @@
+"""MiniMax M3: attention over the best blocks of tokens."""
+
+from zoo.model import Model, case
+
+from .deepseek2 import dense_then_sparse, routing
+from .deepseek32 import INDEX_SIZE, LONG, SHALLOW, SHAPE, indexer_keys
+from .parts import SIGMOID, decoder, qwen3_attention, rescale
+
+
+@case("minimax-m3", shape=SHAPE | {"kv_heads": 2})
+def minimax_m3(m: Model, top_k=3, block_size=8) -> None:
+    """Each key head takes its own blocks of tokens. The gates are large enough to meet their limit."""
+    decoder(m, 5e6)
+    qwen3_attention(m)
+    routing(m, SIGMOID, 2.0)
+    dense_then_sparse(m, dense=1, shared=1, selection_bias=True)
+    indexer_keys(m, top_k, heads=m.kv_heads)
+    m.set({
+        "rope.dimension_count": m.head_dim // 2,
+        "attention.indexer.block_size": block_size, "attention.indexer.local_blocks": 1,
+    })  # fmt: skip
+    for block in m.blocks[1:]:
+        m.linear(f"{block}.indexer.q_proj", m.d, m.kv_heads * INDEX_SIZE)
+        m.linear(f"{block}.indexer.k_proj", m.d, INDEX_SIZE)
+        m.norm(f"{block}.indexer.q_norm", INDEX_SIZE)
+        m.norm(f"{block}.indexer.k_norm", INDEX_SIZE)
+    for suffix in ("", "_exps", "_shexp"):
+        rescale(m, 4.0, f"ffn_gate{suffix}", f"ffn_up{suffix}")
+        rescale(m, 0.04, f"ffn_down{suffix}")
+
+
+@case("minimax-m3", "long", shape=SHALLOW | {"kv_heads": 2}, tokens=LONG)
+def minimax_m3_long(m: Model) -> None:
+    minimax_m3(m, top_k=3, block_size=128)

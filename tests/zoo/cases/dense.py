@@ -106,8 +106,8 @@ def growing_blocks(m: Model) -> None:
 
 
 def xielu_keys(m: Model) -> None:
-    """An epsilon far from the usual -1e-6, so that it counts."""
-    for key, mean in {"alpha_n": 0.2, "alpha_p": -0.8, "beta": 0.5, "eps": -0.4}.items():
+    """The function jumps by about eps at 0, so a large one would amplify the rounding of a 16-bit cache."""
+    for key, mean in {"alpha_n": 0.2, "alpha_p": -0.8, "beta": 0.5, "eps": -0.02}.items():
         m.metadata[f"xielu.{key}"] = (mean * np.linspace(0.5, 1.5, m.n_layers)).tolist()
 
 

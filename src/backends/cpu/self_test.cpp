@@ -15,21 +15,22 @@ class Probe {
  public:
   void multiply(const ProductKernels& product, StorageType type) {
     constexpr size_t kColumns = 256;
-    constexpr size_t kTokens = 31;  // whole tiles of 4 to 12, and remainders of 4, 2 and 1
     const size_t blocks = kColumns / product.block_columns;
     std::vector<std::byte> panel(blocks * product.weight_block_bytes);
-    std::vector<std::byte> activations(kTokens * blocks * product.activation_block_bytes);
     std::vector<std::byte> rows = stored(panel.size());
     if (type == mxfp4) {  // whose exponent is a byte at any place
       for (size_t i = 0; i < rows.size(); i += traits_of(type).block_bytes) rows[i] = std::byte(120 + i % 8);
     }
     product.pack(rows.data(), bytes_for(type, kColumns), kLanes, panel.data());
-    for (size_t token = 0; token < kTokens; ++token) {
-      product.prepare(floats(kColumns).data(), kColumns, &activations[token * product.activation_block_bytes], kTokens);
+    for (const size_t tokens : {1, 2, 7, 13}) {  // passes of 1 to 4 tokens, and whole tiles of 4 to 12
+      std::vector<std::byte> activations(tokens * blocks * product.activation_block_bytes);
+      for (size_t token = 0; token < tokens; ++token) {
+        product.prepare(&inputs_[token], kColumns, &activations[token * product.activation_block_bytes], tokens);
+      }
+      std::vector<float> out(tokens * kLanes);
+      product.multiply({panel.data(), activations.data(), 1, blocks, tokens, out.data(), kLanes});
+      keep(out);
     }
-    std::vector<float> out(kTokens * kLanes);
-    product.multiply({panel.data(), activations.data(), 1, blocks, kTokens, out.data(), kLanes});
-    keep(out);
   }
 
   void attend(const AttentionKernels& attention, StorageType type, size_t queries) {
@@ -94,6 +95,7 @@ class Probe {
   }
 
   std::minstd_rand random_;
+  std::vector<float> inputs_ = floats(512);  // each token of a product starts one further on
   std::vector<uint32_t> bits_;
 };
 

@@ -71,3 +71,4 @@ def test_t5_answers_each_prompt_on_its_own(lamina, tmp_path):
         assert b"continues" not in done.stderr
     assert results[0]["text"] != results[1]["text"]
     assert "--context-shift" in lamina.error("run", *flags, "--context-shift", "-p", "a")
+    assert "the prompt is empty" in lamina.error("run", *flags, "-p", "")

@@ -148,8 +148,7 @@ def test_markers_in_a_text_stay_text_and_those_in_a_prefix_do_not(lamina, model)
     ],
 )
 def test_refusals(lamina, encoder, arguments, given, cause):
-    done = lamina(*arguments.split(), "-m", encoder, input=given, check=False)
-    assert done.returncode != 0 and not done.stdout and cause in done.stderr.splitlines()[-1]
+    assert cause in lamina.error(*arguments.split(), "-m", encoder, input=given)
 
 
 def test_the_output_overwrites_no_input(lamina, encoder, tmp_path):

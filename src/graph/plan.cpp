@@ -67,7 +67,7 @@ RowPlace place_rows(MemoryPlan& plan, const op::Remember& layer, bool reuses_pla
                        layer.latent ? 0 : head_bytes(layer, plan.types.values, layer.value_size),
                        read_sparsely || layer.stride > 1};
   group.page_bytes = std::max(group.page_bytes, place.keys_of(layer.heads));
-  ++group.layers;
+  if (layer.value_size > 0) ++group.layers;  // an indexer's keys belong to the layer that it serves
   return place;
 }
 

@@ -284,7 +284,7 @@ TEST(Property, HoldsOnTheCpuForEveryCacheType) {
     if (is_present(lora)) options.adapters.push_back({.path = lora});
     for (const CacheTypes types :
          {CacheTypes{f32, f32}, {f16, f16}, {bf16, bf16}, {q8_0, q8_0}, {q4_0, q4_0}, {q8_0, q4_0}}) {
-      if (name == "latent.gguf" && types.keys != types.values) continue;  // its values are its keys
+      if (name.starts_with("latent") && types.keys != types.values) continue;  // its values are its keys
       options.cache_types = types;
       const EngineParts model = load(make_blueprint(options));
       for (const uint32_t end = seed + seed_count(1); seed < end; ++seed) {

@@ -11,9 +11,9 @@ SHORT_REACH = {"attention.sliding_window": 40}
 KINDS_OF_MEMORY = {
     "full": ("llama", {}),
     "latent": ("deepseek2", {}),
-    "indexed": ("glm-dsa+5.2", {}),
+    "latent-indexed": ("glm-dsa+5.2", {}),
+    "latent-compressed": ("deepseek4", SHORT_REACH),
     "indexed-blocks": ("minimax-m3", {}),
-    "compressed": ("deepseek4", SHORT_REACH),
     "window": ("plamo3", {}),
     "chunk": ("llama4", SHORT_REACH),
     "shared-rows": ("gemma3n", {}),

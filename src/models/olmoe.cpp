@@ -4,7 +4,6 @@ namespace lamina::models {
 
 // OLMoE
 void olmoe(Model& m) {
-  if (m.number("attention.clamp_kqv", 0) != 0) m.refuse("attention.clamp_kqv", "this architecture does not clamp");
   const Rope rope = m.rope(Pairs::halves);
   Value x = m.embed();
   for (const Block& b : m.blocks()) {

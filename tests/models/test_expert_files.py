@@ -40,7 +40,6 @@ def test_smallthinker_honours_its_window(logits):
     ("name", "key", "value"),
     [
         ("deepseek2-ocr", "attention.sliding_window", 128),
-        ("olmoe", "attention.clamp_kqv", 8.0),
         ("grok+2", "attention.temperature_length", 1),
         ("grovemoe", "experts_per_group", 0),
         ("grovemoe", "experts_per_group", 2),

@@ -2,6 +2,7 @@ import contextlib
 import functools
 
 import pytest
+from scripted import write_scripted
 from serving import serving
 
 
@@ -20,3 +21,12 @@ def server_for(lamina, model_file):
 @pytest.fixture(scope="session")
 def server(server_for):
     return server_for("llama", "-c", 2048)
+
+
+@pytest.fixture(scope="session")
+def scripted(lamina, tmp_path_factory):
+    """Serves the model of scripted.py, by the name "scripted"."""
+    with serving(
+        lamina, "-m", write_scripted(tmp_path_factory.mktemp("model") / "scripted.gguf"), "-a", "scripted"
+    ) as server:
+        yield server

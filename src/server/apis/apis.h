@@ -5,8 +5,10 @@
 namespace lamina::server {
 
 Api openai_api();
+Api anthropic_api();
+Api ollama_api();
 Api llama_api();
 
-inline std::vector<Api> all_apis() { return {openai_api(), llama_api()}; }
+inline std::vector<Api> all_apis() { return {openai_api(), anthropic_api(), ollama_api(), llama_api()}; }
 
 }  // namespace lamina::server

@@ -11,8 +11,10 @@ Field Call::body() {
     const std::string& text = exchange_.request().body;
     body_ = within("the body", [&] { return text.empty() ? Json::object() : parse_request_json(text); });
   }
-  return Field(*body_, "", &seen_);
+  return Field(*body_, "", &seen_[""]);
 }
+
+Field Call::part(const std::string& name) { return Field(body()[name].json(), name, &seen_[name]); }
 
 const ServedModel& Call::model(std::optional<Catalog::Use> use) {
   const auto& query = exchange_.request().query;
@@ -58,11 +60,13 @@ void Call::send(std::string_view content_type, std::string_view part) {
 // the result are refused where they are read.
 void Call::name_ignored_fields() {
   constexpr size_t kMostBytes = 512;
-  if (!body_ || !body_->is_object()) return;
   std::string names;
-  for (const auto& [name, value] : body_->items()) {
-    if (value.is_null() || seen_.contains(name) || names.size() > kMostBytes) continue;
-    names += (names.empty() ? "" : ", ") + quote(name);
+  for (const auto& [part, seen] : seen_) {
+    const Json& fields = part.empty() ? *body_ : Field(*body_)[part].json();
+    for (const auto& [name, value] : fields.items()) {
+      if (value.is_null() || seen.contains(name) || names.size() > kMostBytes) continue;
+      names += (names.empty() ? "" : ", ") + quote(name);
+    }
   }
   if (names.empty()) return;
   std::ranges::replace_if(names, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');

@@ -31,6 +31,8 @@ class Call {
 
   // The body, as JSON. The response's header Lamina-Ignored-Fields names any field of it that no one has asked for.
   Field body();
+  // An object in it whose fields count in the same way.
+  Field part(const std::string& name);
 
   // The one that the request names in `model`, loaded for that use. It lasts as long as the call. A request that
   // names a use takes a place in the queue, and is refused if there is none.
@@ -52,7 +54,7 @@ class Call {
   Service& service_;
   Exchange& exchange_;
   std::optional<Json> body_;
-  Field::Seen seen_;
+  std::map<std::string, Field::Seen> seen_;  // by part; "" for the body
   std::vector<Catalog::Lease> leases_;
   bool is_counted_ = false;
 };

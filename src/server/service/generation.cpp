@@ -12,6 +12,14 @@ constexpr size_t kCallIdLetters = 9;  // and no prefix: Mistral's templates take
 
 }  // namespace
 
+std::optional<Json> ToolCall::whole_arguments() const {
+  try {
+    return parse_request_json(arguments);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 Generation::Generation(Call& call, const ServedModel& model, GenerateJob job) : exchange_(call.exchange()) {
   const std::vector<std::string> stop = std::exchange(job.stop, {});
   const bool starts_text = job.starts_text || model.blueprint().plan.has_source;
@@ -38,7 +46,7 @@ void Generation::start(const ServedModel& model, GenerateJob job,
 
 std::optional<Delta> Generation::next() {
   while (!job_->done()) {
-    const Event event = wait();
+    const Event event = wait_for_event(exchange_, *job_);
     if (const auto* progress = std::get_if<event::Progress>(&event)) return Delta{.progress = *progress};
     if (const auto* finished = std::get_if<event::Finished>(&event)) return take(*finished);
     if (const auto* generated = std::get_if<event::Generated>(&event)) {
@@ -62,10 +70,10 @@ Usage Generation::usage() const {
   return usage;
 }
 
-Event Generation::wait() {
+Event wait_for_event(const Exchange& exchange, JobHandle& job) {
   while (true) {
-    exchange_.require_client();
-    if (std::optional<Event> event = job_->next(kClientCheckInterval)) return std::move(*event);
+    exchange.require_client();
+    if (std::optional<Event> event = job.next(kClientCheckInterval)) return std::move(*event);
   }
 }
 

@@ -8,6 +8,9 @@ struct ToolCall {
   std::string id;
   std::string name;
   std::string arguments;  // JSON
+
+  // Nothing if the reply was cut off within them.
+  std::optional<Json> whole_arguments() const;
 };
 
 // One choice, as far as it has come.
@@ -60,7 +63,6 @@ class Generation {
  private:
   void start(const ServedModel& model, GenerateJob job,
              const std::function<std::unique_ptr<replies::Reader>()>& new_reader);
-  Event wait();
   std::optional<Delta> take(const event::Generated& generated);
   Delta take(const event::Finished& finished);
   Delta add(size_t choice, std::vector<replies::Piece> pieces);
@@ -71,6 +73,9 @@ class Generation {
   std::vector<std::unique_ptr<replies::Reader>> readers_;
   std::optional<JobHandle> job_;
 };
+
+// The next event of a job that is not done. It throws if the client leaves meanwhile.
+Event wait_for_event(const Exchange& exchange, JobHandle& job);
 
 // Throws a Refusal with both counts if the model cannot hold that many tokens, and `more` after them.
 void require_room(const ServedModel& model, size_t prompt, size_t more);

@@ -21,6 +21,7 @@ class ServedModel {
   // Each is an Error for a model that has none.
   const Tokenizer& tokenizer() const;
   const replies::Protocol& protocol() const;
+  bool can_chat() const { return protocol_.has_value(); }
   // The template's source, if there is one.
   const std::optional<std::string>& chat_template() const { return chat_template_; }
 

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "server/service/generation.h"
+
+namespace lamina::server::anthropic {
+
+// A request for a message: its system prompt, messages, tools, thinking and format.
+replies::Question read_question(const Field& body);
+
+void messages(Call& call);
+
+}  // namespace lamina::server::anthropic

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "server/service/call.h"
+
+namespace lamina::server {
+
+inline constexpr size_t kMostInputs = 2048;
+
+struct Embedded {
+  std::vector<float> values;  // one row, or one for each token without pooling
+  size_t width = 0;
+  size_t tokens = 0;
+};
+
+// Runs the job of each input, several at a time so that they share steps. An Error from `job_for` blames that input.
+std::vector<Embedded> embed_all(Call& call, const ServedModel& model, const std::vector<Field>& inputs,
+                                const std::function<EmbedJob(const Field&)>& job_for);
+
+// The shortest decimals that give the same floats: JSON's own numbers are doubles, and would take twice the digits.
+Json to_numbers(std::span<const float> values);
+
+}  // namespace lamina::server

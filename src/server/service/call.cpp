@@ -60,13 +60,15 @@ void Call::send(std::string_view content_type, std::string_view part) {
 // the result are refused where they are read.
 void Call::name_ignored_fields() {
   constexpr size_t kMostBytes = 512;
-  std::string names;
   for (const auto& [part, seen] : seen_) {
     const Json& fields = part.empty() ? *body_ : Field(*body_)[part].json();
     for (const auto& [name, value] : fields.items()) {
-      if (value.is_null() || seen.contains(name) || names.size() > kMostBytes) continue;
-      names += (names.empty() ? "" : ", ") + quote(name);
+      if (!value.is_null() && !seen.contains(name)) ignore(name);
     }
+  }
+  std::string names;
+  for (const std::string& name : ignored_) {
+    if (names.size() < kMostBytes) names += (names.empty() ? "" : ", ") + quote(name);
   }
   if (names.empty()) return;
   std::ranges::replace_if(names, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');

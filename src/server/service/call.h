@@ -5,7 +5,7 @@
 
 #include "server/http/guard.h"
 #include "server/service/catalog.h"
-#include "server/service/fields.h"
+#include "server/service/conversations.h"
 
 namespace lamina::server {
 
@@ -16,6 +16,7 @@ struct Service {
   size_t most_requests = 0;  // that run or wait for a model
 
   std::atomic<size_t> requests = 0;
+  Conversations conversations;
 };
 
 // One request, as a route's function sees it.
@@ -33,6 +34,8 @@ class Call {
   Field body();
   // An object in it whose fields count in the same way.
   Field part(const std::string& name);
+  // Names one more in that header.
+  void ignore(std::string name) { ignored_.insert(std::move(name)); }
 
   // The one that the request names in `model`, loaded for that use. It lasts as long as the call. A request that
   // names a use takes a place in the queue, and is refused if there is none.
@@ -55,6 +58,7 @@ class Call {
   Exchange& exchange_;
   std::optional<Json> body_;
   std::map<std::string, Field::Seen> seen_;  // by part; "" for the body
+  std::set<std::string> ignored_;
   std::vector<Catalog::Lease> leases_;
   bool is_counted_ = false;
 };

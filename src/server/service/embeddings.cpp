@@ -46,6 +46,18 @@ std::vector<Embedded> embed_all(Call& call, const ServedModel& model, const std:
   return results;
 }
 
+std::vector<Embedded> embed_prompts(Call& call, const ServedModel& model, const std::vector<Field>& prompts,
+                                    const EmbedOptions& options) {
+  const Embedder embedder(model.blueprint(), model.tokenizer());
+  embedder.check(options);
+  return embed_all(call, model, prompts, [&](const Field& prompt) {
+    if (!prompt.json().is_array()) return embedder.job(*prompt.required().text(), options);
+    return EmbedJob{.tokens = tokens_of(prompt, model.tokenizer()),
+                    .dimensions = embedder.dimensions(options),
+                    .normalize = options.normalize};
+  });
+}
+
 Json to_numbers(std::span<const float> values) {
   Json numbers = Json::array();
   for (const float value : values) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "engine/retrieval/embedder.h"
 #include "server/service/call.h"
+#include "server/service/prompts.h"
 
 namespace lamina::server {
 
@@ -15,6 +17,10 @@ struct Embedded {
 // Runs the job of each input, several at a time so that they share steps. An Error from `job_for` blames that input.
 std::vector<Embedded> embed_all(Call& call, const ServedModel& model, const std::vector<Field>& inputs,
                                 const std::function<EmbedJob(const Field&)>& job_for);
+
+// The same for prompts. Token ids stay as they are given.
+std::vector<Embedded> embed_prompts(Call& call, const ServedModel& model, const std::vector<Field>& prompts,
+                                    const EmbedOptions& options);
 
 // The shortest decimals that give the same floats: JSON's own numbers are doubles, and would take twice the digits.
 Json to_numbers(std::span<const float> values);

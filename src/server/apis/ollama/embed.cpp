@@ -1,4 +1,3 @@
-#include "engine/retrieval/embedder.h"
 #include "server/apis/ollama/ollama.h"
 #include "server/service/embeddings.h"
 
@@ -9,10 +8,7 @@ std::vector<Embedded> embed_texts(Call& call, const ServedModel& model, const st
                                   const EmbedOptions& options) {
   options_of(call);
   if (model.blueprint().model.purpose.pooling == Pooling::none) fail("this route needs pooling; see --pooling");
-  const Embedder embedder(model.blueprint(), model.tokenizer());
-  embedder.check(options);
-  return embed_all(call, model, texts,
-                   [&](const Field& text) { return embedder.job(*text.required().text(), options); });
+  return embed_prompts(call, model, texts, options);
 }
 
 }  // namespace

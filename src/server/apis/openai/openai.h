@@ -5,9 +5,16 @@
 namespace lamina::server::openai {
 
 void chat(Call& call);
+void responses(Call& call);
+void embeddings(Call& call);
 
 // A request for a chat completion: its messages, tools and format.
 replies::Question read_question(const Field& body);
+// Parts of that, which the Responses API shares.
+void read_tool_choice(const Field& body, replies::Question& question);
+void read_effort(const Field& effort, replies::Question& question);
+// Arguments that are no JSON object, as a reply that was cut off leaves them, stay the text that they are.
+Json read_arguments(const Field& arguments);
 
 // llama-server's errors have this shape too.
 Json describe(const Refusal& refusal);

@@ -16,19 +16,6 @@ std::string read_content(const Field& content) {
   return text;
 }
 
-// Arguments that are no JSON object, as a reply that was cut off leaves them, stay the text that they are.
-Json read_arguments(const Field& arguments) {
-  if (!arguments.json().is_string()) return arguments.object().value_or(Json::object());
-  const std::string text = *arguments.text();
-  if (text.empty()) return Json::object();
-  try {
-    if (Json parsed = parse_request_json(text); parsed.is_object()) return parsed;
-  } catch (const Error&) {
-    return text;
-  }
-  return text;
-}
-
 Json read_message(const Field& given) {
   const std::string role = *given["role"].required().choice({"system", "developer", "user", "assistant", "tool"});
   if (role != "assistant") given["content"].required();
@@ -56,14 +43,7 @@ void read_tools(const Field& body, Question& question) {
     tool["function"]["parameters"].object();
     question.tools.push_back(tool.json());
   }
-  question.parallel_calls = body["parallel_tool_calls"].flag().value_or(true);
-  const Field choice = body["tool_choice"];
-  if (choice.json().is_object()) {
-    question.tool_choice = Question::ToolChoice::required;
-    question.required_tool = choice["function"]["name"].required().text();
-  } else if (const auto name = choice.choice({"auto", "none", "required"}); name && name != "auto") {
-    question.tool_choice = name == "none" ? Question::ToolChoice::none : Question::ToolChoice::required;
-  }
+  read_tool_choice(body, question);
   for (const char* name : {"functions", "function_call"}) body[name].refuse_unless({}, "use tools and tool_choice");
 }
 
@@ -78,6 +58,32 @@ void read_format(const Field& body, Question& question) {
 
 }  // namespace
 
+Json read_arguments(const Field& arguments) {
+  if (!arguments.json().is_string()) return arguments.object().value_or(Json::object());
+  const std::string text = *arguments.text();
+  const std::optional<Json> parsed = text.empty() ? Json::object() : ToolCall{.arguments = text}.whole_arguments();
+  return parsed && parsed->is_object() ? *parsed : Json(text);
+}
+
+void read_tool_choice(const Field& body, Question& question) {
+  question.parallel_calls = body["parallel_tool_calls"].flag().value_or(true);
+  const Field choice = body["tool_choice"];
+  if (choice.json().is_object()) {
+    question.tool_choice = Question::ToolChoice::required;
+    question.required_tool = (choice["function"] ? choice["function"] : choice)["name"].required().text();
+  } else if (const auto name = choice.choice({"auto", "none", "required"}); name && name != "auto") {
+    question.tool_choice = name == "none" ? Question::ToolChoice::none : Question::ToolChoice::required;
+  }
+}
+
+void read_effort(const Field& effort, Question& question) {
+  const std::optional<std::string> level = effort.choice({"none", "minimal", "low", "medium", "high", "xhigh", "max"});
+  if (!level) return;
+  question.thinks = level != "none";
+  if (level != "none")
+    question.effort = level == "minimal" || level == "low" ? "low" : level == "medium" ? "medium" : "high";
+}
+
 Question read_question(const Field& body) {
   Question question;
   for (const Field& message : body["messages"].required().items()) question.messages.push_back(read_message(message));
@@ -85,10 +91,7 @@ Question read_question(const Field& body) {
   read_tools(body, question);
   read_format(body, question);
   question.variables = body["chat_template_kwargs"].object().value_or(Json::object());
-  if (const auto effort = body["reasoning_effort"].choice({"none", "minimal", "low", "medium", "high", "xhigh"})) {
-    question.thinks = effort != "none";
-    if (effort != "none") question.effort = effort == "minimal" ? "low" : effort == "xhigh" ? "high" : *effort;
-  }
+  read_effort(body["reasoning_effort"], question);
   question.splits_reasoning = body["reasoning_format"].choice({"auto", "deepseek", "none"}) != "none";
   return question;
 }

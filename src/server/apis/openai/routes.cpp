@@ -21,8 +21,13 @@ void one_model(Call& call) {
 }
 
 constexpr std::array kRoutes{
-    Route{"POST", "/v1/chat/completions", chat}, Route{"POST", "/chat/completions", chat},
-    Route{"GET", "/v1/models", models},          Route{"GET", "/models", models},
+    Route{"POST", "/v1/chat/completions", chat},
+    Route{"POST", "/chat/completions", chat},
+    Route{"POST", "/v1/responses", responses},
+    Route{"POST", "/responses", responses},
+    Route{"POST", "/v1/embeddings", embeddings},
+    Route{"GET", "/v1/models", models},
+    Route{"GET", "/models", models},
     Route{"GET", "/v1/models/*", one_model},
 };
 

@@ -1,0 +1,135 @@
+#include "server/apis/openai/response_input.h"
+
+#include "server/apis/openai/openai.h"
+
+namespace lamina::server::openai {
+namespace {
+
+using replies::Question;
+
+std::string text_in(const Field& content) {
+  if (!content.json().is_array()) return content.text().value_or("");
+  std::string text;
+  for (const Field& part : content.items()) {
+    const Field own = part.any_of({"text", "refusal"});
+    if (!own) refuse_media(part);
+    text += (text.empty() ? "" : "\n") + *own.text();
+  }
+  return text;
+}
+
+// Reasoning, text and calls are items of their own here, and parts of one message in a Question.
+Json& assistant_turn(Json& messages, bool may_join) {
+  if (!may_join || messages.empty() || messages.back()["role"] != "assistant")
+    messages.push_back({{"role", "assistant"}, {"content", ""}});
+  return messages.back();
+}
+
+void add_message(const Field& item, Json& messages) {
+  const std::string role = *item["role"].required().choice({"system", "developer", "user", "assistant"});
+  const std::string text = text_in(item["content"].required());
+  if (role != "assistant") return messages.push_back({{"role", role == "user" ? "user" : "system"}, {"content", text}});
+  assistant_turn(messages, !messages.empty() && messages.back()["content"] == "")["content"] = text;
+}
+
+void add_call(const Field& item, Json arguments, Json& messages) {
+  assistant_turn(messages, true)["tool_calls"].push_back(
+      {{"id", *item["call_id"].required().text()},
+       {"type", "function"},
+       {"function", {{"name", *item["name"].required().text()}, {"arguments", std::move(arguments)}}}});
+}
+
+Json function_for(const Field& tool, bool is_custom) {
+  Json function{{"name", *tool["name"].required().text()}, {"description", tool["description"].text().value_or("")}};
+  if (is_custom) {
+    Json input{{"type", "string"}};
+    if (const auto definition = tool["format"]["definition"].text())
+      input["description"] = "It follows this grammar:\n" + *definition;
+    function["parameters"] = {{"type", "object"},
+                              {"properties", {{"input", input}}},
+                              {"required", Json::array({"input"})},
+                              {"additionalProperties", false}};
+  } else if (tool["parameters"]) {
+    function["parameters"] = *tool["parameters"].object();
+  }
+  if (tool["strict"].flag().value_or(false)) function["strict"] = true;
+  return function;
+}
+
+// Agents offer tools that OpenAI's servers run, such as web search, whichever server they talk to.
+void read_tools(Call& call, ResponseInput& input) {
+  for (const Field& tool : call.body()["tools"].items()) {
+    const std::string type = *tool["type"].required().text();
+    if (type == "custom") input.custom_tools.insert(*tool["name"].required().text());
+    if (type == "custom" || type == "function") {
+      input.question.tools.push_back({{"type", "function"}, {"function", function_for(tool, type == "custom")}});
+    } else {
+      call.ignore("tools." + type);
+    }
+  }
+  read_tool_choice(call.body(), input.question);
+}
+
+}  // namespace
+
+void add_items(const Field& items, Json& messages) {
+  for (const Field& item : items.items()) {
+    const std::string type = item["type"]
+                                 .choice({"message", "reasoning", "function_call", "function_call_output",
+                                          "custom_tool_call", "custom_tool_call_output"})
+                                 .value_or("message");
+    if (type == "message") {
+      add_message(item, messages);
+    } else if (type == "reasoning") {
+      const std::string text = text_in(item["content"].json().empty() ? item["summary"] : item["content"]);
+      if (!text.empty()) assistant_turn(messages, false)["reasoning_content"] = text;
+    } else if (type.ends_with("_output")) {
+      messages.push_back({{"role", "tool"},
+                          {"content", text_in(item["output"].required())},
+                          {"tool_call_id", *item["call_id"].required().text()}});
+    } else {
+      add_call(item,
+               type == "function_call" ? read_arguments(item["arguments"])
+                                       : Json{{"input", *item["input"].required().text()}},
+               messages);
+    }
+  }
+}
+
+ResponseInput read_response_input(Call& call) {
+  const Field body = call.body();
+  body.accept({"user", "metadata", "service_tier", "prompt_cache_key", "prompt_cache_retention", "safety_identifier",
+               "stream_options", "include", "client_metadata"});
+  body["background"].refuse_unless(false, "responses are made while the client waits");
+  body["truncation"].refuse_unless("disabled", "a prompt is never cut; shorten it");
+  body["top_logprobs"].refuse_unless(0, "ask /v1/chat/completions for them");
+  for (const char* name : {"conversation", "prompt"})
+    body[name].refuse_unless({}, "send the input, or a previous_response_id");
+
+  ResponseInput input;
+  if (const Field previous = body["previous_response_id"]) {
+    std::optional<Json> history = call.service().conversations.find(*previous.text());
+    if (!history) previous.refuse("no such response is kept; send the whole conversation as the input");
+    input.history = std::move(*history);
+  }
+  if (const Field given = body["input"].required(); given.json().is_string()) {
+    input.history.push_back({{"role", "user"}, {"content", *given.text()}});
+  } else {
+    add_items(given, input.history);
+  }
+
+  Question& question = input.question;
+  if (const auto text = body["instructions"].text())
+    question.messages.push_back({{"role", "system"}, {"content", *text}});
+  question.messages.insert(question.messages.end(), input.history.begin(), input.history.end());
+  read_tools(call, input);
+  read_effort(body["reasoning"]["effort"], question);
+  const Field format = body["text"]["format"];
+  if (format["type"].choice({"text", "json_object", "json_schema"}).value_or("text") != "text") {
+    question.schema = format["schema"].object().value_or(Json{{"type", "object"}});
+  }
+  question.variables = body["chat_template_kwargs"].object().value_or(Json::object());
+  return input;
+}
+
+}  // namespace lamina::server::openai

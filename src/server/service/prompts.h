@@ -1,0 +1,16 @@
+#pragma once
+
+#include "server/service/fields.h"
+#include "text/tokenizer/tokenizer.h"
+
+// A prompt is a string, or a list of token ids that may have strings among them.
+namespace lamina::server {
+
+// One prompt, or a list of at least one.
+std::vector<Field> prompts_in(const Field& field);
+
+// The opening token, if `options` ask for it, goes only before a string that comes first.
+std::vector<Token> tokens_of(const Field& prompt, const Tokenizer& tokenizer,
+                             EncodeOptions options = {.add_special = true});
+
+}  // namespace lamina::server

@@ -14,9 +14,11 @@ constexpr std::string_view kPlace = "the chat template";
 
 struct Variant {
   Variant(std::string_view source, const jinja::Dict& token_variables, const Tokenizer& tokenizer)
-      : format(within(kPlace, [&] { return jinja::Template(source); })),
+      : source(source),
+        format(within(kPlace, [&] { return jinja::Template(source); })),
         turn_markers(chat::turn_markers(format, token_variables, tokenizer)) {}
 
+  std::string source;
   jinja::Template format;
   std::vector<std::string> turn_markers;
 };
@@ -30,7 +32,7 @@ std::optional<Token> opening_token(const Tokenizer& tokenizer) {
 void locate_messages(Prompt& prompt, const jinja::Text& text, size_t message_count, std::span<const size_t> ends) {
   std::vector<ByteRange> extents(message_count);
   for (const jinja::Span& span : text.spans()) {
-    if (span.origin == chat::kToolsAndVariables) continue;
+    if (std::cmp_greater_equal(span.origin, message_count)) continue;
     ByteRange& extent = extents[span.origin];
     extent = {extent.end == 0 ? span.begin : extent.begin, span.end};
   }
@@ -67,7 +69,8 @@ struct ChatFormat::Parts {
   Prompt prompt(const jinja::List& messages, const ChatOptions& options) const {
     const jinja::Dict variables = chat::all_variables(token_variables, messages, options);
     const Variant& variant = tool_use && variables.find("tools")->truthy() ? *tool_use : usual;
-    const jinja::Text text = within(kPlace, [&] { return variant.format.render(variables); });
+    const jinja::Text text =
+        chat::with_reply(within(kPlace, [&] { return variant.format.render(variables); }), options.reply);
 
     const std::vector<ByteRange> plain = chat::plain_ranges(text, messages, variant.turn_markers);
     auto [tokens, ends] = tokenizer.encode_with_offsets(text.view(), {.plain = plain});
@@ -101,7 +104,11 @@ Prompt ChatFormat::prompt(std::span<const Message> messages, const ChatOptions& 
 }
 
 Prompt ChatFormat::prompt_from_json(const nlohmann::ordered_json& messages, const ChatOptions& options) const {
-  return parts_->prompt(chat::json_to_values(messages), options);
+  return parts_->prompt(chat::json_to_values(messages, options.own_prefix), options);
+}
+
+std::string_view ChatFormat::source(bool with_tools) const {
+  return (with_tools && parts_->tool_use ? *parts_->tool_use : parts_->usual).source;
 }
 
 }  // namespace lamina

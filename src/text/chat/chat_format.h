@@ -20,10 +20,17 @@ struct Message {
   std::string reasoning;  // if not empty, the template gets it as `reasoning_content` and as `thinking`
 };
 
+struct ReplyPart {
+  std::string text;
+  bool is_message;  // it counts as an assistant's message, or else as the template's own text
+};
+
 struct ChatOptions {
   bool add_generation_prompt = true;
   const nlohmann::ordered_json* tools = nullptr;      // a list of definitions
   const nlohmann::ordered_json* variables = nullptr;  // an object of more variables, such as `enable_thinking`
+  size_t own_prefix = 0;  // bytes that start the first JSON message's content and count as the template's own
+  std::span<const ReplyPart> reply = {};  // what follows the template's text
 };
 
 struct Prompt {
@@ -51,6 +58,9 @@ class ChatFormat {
   Prompt prompt(std::span<const Message> messages, const ChatOptions& options = {}) const;
   // `messages` is a list of objects with a `role`. The template gets all their fields, such as `tool_calls`, unchanged.
   Prompt prompt_from_json(const nlohmann::ordered_json& messages, const ChatOptions& options = {}) const;
+
+  // Of the template that requests with or without tools get.
+  std::string_view source(bool with_tools) const;
 
  private:
   struct Parts;

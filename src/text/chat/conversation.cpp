@@ -22,6 +22,12 @@ Text role_text(std::string_view role, Origin origin) {
   return Text(std::string(role), std::ranges::find(kUsual, role) != kUsual.end() ? jinja::kNoOrigin : origin);
 }
 
+Text with_own_prefix(const Text& text, size_t size) {
+  const jinja::Limits limits;
+  jinja::Budget budget(limits);
+  return concatenate(Text(std::string(text.view().substr(0, size))), text.slice(size, text.size()), budget);
+}
+
 Value read_option(const nlohmann::ordered_json* json, std::string_view name) {
   if (json == nullptr) return nullptr;
   return within(name, [&] { return jinja::from_json(*json, kToolsAndVariables); });
@@ -46,7 +52,7 @@ List to_values(std::span<const Message> messages) {
   return values;
 }
 
-List json_to_values(const nlohmann::ordered_json& messages) {
+List json_to_values(const nlohmann::ordered_json& messages, size_t own_prefix) {
   List values = within("messages", [&] { return jinja::from_json_list(messages); });
   for (Origin index = 0; index < std::ssize(values); ++index) {
     const Value* role = values[index].is_dict() ? values[index].dict().find("role") : nullptr;
@@ -54,9 +60,21 @@ List json_to_values(const nlohmann::ordered_json& messages) {
       fail("messages[{}] must be an object with a string as its \"role\"", index);
     Dict fields = values[index].dict();
     fields.set("role", role_text(role->text().view(), index));
+    if (index == 0 && own_prefix > 0)
+      fields.set("content", with_own_prefix(fields.find("content")->text(), own_prefix));
     values[index] = std::move(fields);
   }
   return values;
+}
+
+Text with_reply(const Text& prompt, std::span<const ReplyPart> reply) {
+  if (reply.empty()) return prompt;
+  const jinja::Limits limits;
+  jinja::Budget budget(limits);
+  jinja::TextBuilder text(budget);
+  text.append(prompt);
+  for (const ReplyPart& part : reply) text.append(part.text, part.is_message ? kBegunReply : jinja::kNoOrigin);
+  return text.finish();
 }
 
 bool is_assistant(const Value& message) { return message.dict().find("role")->text().view() == "assistant"; }

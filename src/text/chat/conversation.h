@@ -9,9 +9,11 @@
 namespace lamina::chat {
 
 inline constexpr jinja::Origin kToolsAndVariables = std::numeric_limits<jinja::Origin>::max();
+inline constexpr jinja::Origin kBegunReply = kToolsAndVariables - 1;
 
 jinja::List to_values(std::span<const Message> messages);
-jinja::List json_to_values(const nlohmann::ordered_json& messages);
+jinja::List json_to_values(const nlohmann::ordered_json& messages, size_t own_prefix);
+jinja::Text with_reply(const jinja::Text& prompt, std::span<const ReplyPart> reply);
 bool is_assistant(const jinja::Value& message);
 
 // `bos_token` and its like.

@@ -82,7 +82,7 @@ std::vector<ByteRange> plain_ranges(const jinja::Text& text, const jinja::List& 
                                     std::span<const std::string> markers) {
   std::vector<ByteRange> ranges;
   for (const jinja::Span& span : text.spans()) {
-    if (span.origin != kToolsAndVariables && is_assistant(messages[span.origin])) {
+    if (span.origin == kBegunReply || (span.origin != kToolsAndVariables && is_assistant(messages[span.origin]))) {
       for (const std::string& marker : markers) add_marker_ranges(text.view(), span, marker, ranges);
     } else {
       ranges.push_back({span.begin, span.end});

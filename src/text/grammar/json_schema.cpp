@@ -31,10 +31,11 @@ Json parse_schema(std::string_view text) {
 
 }  // namespace
 
-Expression add_json_schema(Builder& builder, const Json& schema, std::string_view pointer) {
+Expression add_json_schema(Builder& builder, const Json& schema, std::string_view pointer,
+                           const std::optional<BareStrings>& bare) {
   try {
     const SchemaDocument document(schema, pointer, builder.budget());
-    return SchemaCompiler(builder).compile(document.root());
+    return SchemaCompiler(builder, bare).compile(document.root());
   } catch (const Json::type_error&) {  // only `dump` throws it
     fail("#: the schema holds text that is not valid UTF-8");
   }

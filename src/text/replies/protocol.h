@@ -56,6 +56,8 @@ class Protocol {
   Turn ask(const Question& question) const;
 
   bool can_think() const;
+  // The name of the family in docs/tools.md.
+  std::string_view tool_format() const;
 
  private:
   struct Parts;

@@ -12,7 +12,8 @@ namespace lamina::grammar {
 // recursive schemas end and deep ones need no stack.
 class SchemaCompiler {
  public:
-  explicit SchemaCompiler(Builder& builder) : builder_(builder), budget_(builder.budget()), syntax_(builder) {}
+  SchemaCompiler(Builder& builder, const std::optional<BareStrings>& bare)
+      : builder_(builder), budget_(builder.budget()), syntax_(builder, bare) {}
 
   Expression compile(const Schema& root);
 

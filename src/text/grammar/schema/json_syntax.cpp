@@ -14,12 +14,13 @@ Expression add_pattern(Builder& builder, std::string_view pattern) {
 
 }  // namespace
 
-JsonSyntax::JsonSyntax(Builder& builder)
+JsonSyntax::JsonSyntax(Builder& builder, std::optional<BareStrings> bare)
     : builder_(builder),
+      bare_(std::move(bare)),
       space_(builder.whitespace()),
       comma_(builder.sequence({builder.literal(","), space_})),
       colon_(builder.sequence({builder.literal(":"), builder.optional(builder.literal(" "))})),
-      quote_(builder.literal("\"")) {}
+      quote_(bare_ ? bare_->quote : builder.literal("\"")) {}
 
 // The exponent has two digits, so that no number is too large for a double.
 Expression JsonSyntax::any_number() {
@@ -50,22 +51,48 @@ Expression JsonSyntax::string_character(const Characters& set) {
   return characters_[set] = builder_.choice(std::move(spellings));
 }
 
+Expression JsonSyntax::bare(const Language& texts) {
+  const auto spell = [&](const Characters& set) { return builder_.character(set); };
+  if (bare_->barred.empty()) return texts.add_to(builder_, spell);
+  const std::u32string barred = decode_utf8(bare_->barred);
+  return texts.intersection(Language::avoiding({&barred, 1}, builder_.budget()), builder_.budget())
+      .add_to(builder_, spell);
+}
+
+Expression JsonSyntax::key(const std::string& name) { return bare_ ? builder_.literal(name) : constant(name); }
+
+Expression JsonSyntax::key(const Language& names) {
+  if (!bare_) return string(names);
+  return bare(
+      names.intersection(pattern_language(R"(^[^\s:,"<>{}]([^:"<>]*)$)", builder_.budget()), builder_.budget()));
+}
+
 Expression JsonSyntax::string(Sizes length) {
+  constexpr uint32_t kLongestCounted = 4096;  // with text to avoid, each character takes a dozen states
+  if (bare_) {
+    if ((length.most == kUnbounded ? length.least : length.most) > kLongestCounted) {
+      fail("in this model's calls, a string's length can be counted to {}; lower it", kLongestCounted);
+    }
+    return string(Language::everything().with_length(length.least, length.most, builder_.budget()));
+  }
   return builder_.sequence(
       {quote_, builder_.repeat(string_character(Characters::all()), length.least, length.most), quote_});
 }
 
 Expression JsonSyntax::string(const Language& texts) {
+  if (bare_) return builder_.sequence({quote_, bare(texts), quote_});
   return builder_.sequence(
       {quote_, texts.add_to(builder_, std::bind_front(&JsonSyntax::string_character, this)), quote_});
 }
 
 Expression JsonSyntax::constant(const Json& value) {
+  if (bare_ && value.is_string())
+    return string(Language::of({decode_utf8(value.get<std::string>())}, builder_.budget()));
   if (!value.is_structured()) return builder_.literal(value.dump());
   std::vector<Expression> content;
   for (auto entry = value.begin(); entry != value.end(); ++entry) {
     if (!content.empty()) content.push_back(comma_);
-    content.push_back(value.is_object() ? member(constant(entry.key()), constant(*entry)) : constant(*entry));
+    content.push_back(value.is_object() ? member(key(entry.key()), constant(*entry)) : constant(*entry));
   }
   return enclose(value.is_object() ? "{}" : "[]", value.empty() ? builder_.choice({}) : builder_.sequence(content),
                  value.empty());

@@ -68,8 +68,7 @@ std::optional<Expression> SchemaCompiler::unlisted_member(const Demands& demands
 
   std::vector<Expression> members;
   for (const KeyGroup& group : groups) {
-    if (is_open || group.is_described)
-      members.push_back(syntax_.member(syntax_.string(group.keys), value(group.schemas)));
+    if (is_open || group.is_described) members.push_back(syntax_.member(syntax_.key(group.keys), value(group.schemas)));
   }
   return builder_.choice(std::move(members));
 }
@@ -106,8 +105,7 @@ Expression SchemaCompiler::object(const Demands& demands) {
       return part->property_names == nullptr || accepts(*part->property_names, key, budget_);
     });
     const bool may_come = is_allowed && !demands.forbidden.contains(*name);
-    const Expression member =
-        may_come ? syntax_.member(syntax_.constant(key), value(demands.property(*name))) : nothing;
+    const Expression member = may_come ? syntax_.member(syntax_.key(*name), value(demands.property(*name))) : nothing;
     for (uint32_t n = 0; n <= top; ++n) {
       const Expression with = n < most ? builder_.sequence({after(n, member), rest[std::min(n + 1, top)]}) : nothing;
       rest[n] = demands.required.contains(*name) ? with : builder_.choice({with, rest[n]});

@@ -38,6 +38,11 @@ size_t terminal_columns(Standard stream) {
   return ioctl(static_cast<int>(stream), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
+size_t terminal_rows(Standard stream) {
+  winsize size{};
+  return ioctl(static_cast<int>(stream), TIOCGWINSZ, &size) == 0 && size.ws_row > 0 ? size.ws_row : 24;
+}
+
 Writer::Writer(Standard stream)
     : name_(stream == Standard::output ? "standard output" : "standard error"), descriptor_(static_cast<int>(stream)) {}
 

@@ -12,6 +12,7 @@ enum class Standard { input, output, errors };
 
 bool is_terminal(Standard stream);
 size_t terminal_columns(Standard stream);  // 80 if it does not say
+size_t terminal_rows(Standard stream);     // 24 if it does not say
 
 // The reader of a pipe has gone, as `head` does when it has enough. See ignore_broken_pipes().
 class OutputClosed : public std::exception {};

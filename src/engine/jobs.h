@@ -4,10 +4,12 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
 #include "base/token.h"
+#include "engine/sampling/diffusion_settings.h"
 #include "engine/sampling/sampler.h"
 
 // What an engine is asked to do, and what it answers.
@@ -31,6 +33,7 @@ struct GenerateJob {
   std::vector<size_t> boundaries;  // positions in the prompt where a message starts: later prompts may branch there
   size_t choices = 1;              // replies, which share the prompt
   SamplingSettings sampling;
+  DiffusionSettings diffusion;  // a diffusion model also takes `max_tokens` as the length to fill
   size_t max_tokens = std::numeric_limits<size_t>::max();  // of each reply; 0 only reads the prompt into the cache
   std::vector<std::string> stop;
   bool ignore_eos = false;                      // an end token does not end the reply
@@ -76,6 +79,16 @@ struct Generated {
   std::string text;
 };
 
+// After each step of a diffusion model, and after that step's Generated events: the draft of what follows them.
+struct Filling {
+  static constexpr std::string_view kMask = "░";  // stands in `text` for a token that is not chosen yet
+
+  size_t choice = 0;
+  size_t steps_done = 0;
+  size_t steps = 0;  // at most
+  std::string text;
+};
+
 struct Shifted {
   size_t choice = 0;
   size_t kept = 0;     // tokens of the opening
@@ -109,6 +122,7 @@ struct Finished {
 
 }  // namespace event
 
-using Event = std::variant<event::Progress, event::Generated, event::Shifted, event::Rows, event::Finished>;
+using Event =
+    std::variant<event::Progress, event::Generated, event::Filling, event::Shifted, event::Rows, event::Finished>;
 
 }  // namespace lamina

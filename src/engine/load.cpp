@@ -53,6 +53,13 @@ size_t longest_whole_run(const Blueprint& blueprint, size_t budget) {
   return budget / ((4 * widest + (wants_all_rows(blueprint) ? graph[graph.output].width : 0)) * sizeof(float));
 }
 
+std::optional<Token> mask_token(const Blueprint& blueprint) {
+  if (blueprint.model.purpose.gives != Gives::masked_tokens) return std::nullopt;
+  const std::optional<int64_t> id = blueprint.checkpoint.metadata.integer("tokenizer.ggml.mask_token_id");
+  if (!id || static_cast<uint64_t>(*id) >= blueprint.model.vocabulary_size) return std::nullopt;
+  return static_cast<Token>(*id);
+}
+
 StepLimits step_limits(const Blueprint& blueprint) {
   const ModelOptions& options = blueprint.options;
   const size_t tokens = options.step_tokens + (takes_whole_runs(blueprint.plan) ? blueprint.model.context : 0);
@@ -152,6 +159,7 @@ EngineParts load(const Blueprint& blueprint, std::shared_ptr<const Tokenizer> to
                     .output_width = blueprint.model.graph[blueprint.model.graph.output].width,
                     .purpose = blueprint.model.purpose,
                     .tokenizer = std::move(tokenizer),
+                    .mask_token = mask_token(blueprint),
                     .trained_context = blueprint.model.trained_context,
                     .context_follows_pool = options.context == 0 && options.cache_bytes > 0,
                     .pool_bytes = blueprint.pool_bytes,

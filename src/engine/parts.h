@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,7 @@ struct EngineParts {
   size_t output_width = 0;
   Purpose purpose{.gives = Gives::next_tokens};
   std::shared_ptr<const Tokenizer> tokenizer;  // without one, replies have no text and no end token
+  std::optional<Token> mask_token;             // of a diffusion model
   std::vector<float> strengths;                // each adapter's default
 
   size_t trained_context = SIZE_MAX;

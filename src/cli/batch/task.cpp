@@ -22,6 +22,7 @@ void apply_field(ReplySettings& settings, std::string_view name, const nlohmann:
     for (const nlohmann::json& item : value) setting->apply(settings, text_in(item));  // a string is its only item
     return;
   }
+  if (setting->kind == ReplySetting::Kind::word) return setting->apply(settings, text_in(value));
   const bool wants_number = setting->kind == ReplySetting::Kind::number;
   if (wants_number ? !value.is_number() : !value.is_boolean()) {
     fail("expected {}, not a JSON {}", wants_number ? "a number" : "true or false", value.type_name());

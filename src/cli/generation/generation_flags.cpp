@@ -22,10 +22,9 @@ void GenerationFlags::apply_changes(ReplySettings& settings) const {
   settings.sampling.validate();
 }
 
-ReplySettings GenerationFlags::settings_for(const Metadata& metadata, bool prefers_greedy) const {
+ReplySettings GenerationFlags::settings_for(const Metadata& metadata, const SamplingSettings& usual) const {
   return within("the sampling that the model recommends, which flags can replace", [&] {
-    ReplySettings settings{.sampling = SamplingSettings::recommended_by(metadata)};
-    if (prefers_greedy && !metadata.has("general.sampling.temp")) settings.sampling.temperature = 0;
+    ReplySettings settings{.sampling = SamplingSettings::recommended_by(metadata, usual)};
     apply_changes(settings);
     return settings;
   });

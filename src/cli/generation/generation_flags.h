@@ -10,8 +10,8 @@ class GenerationFlags {
  public:
   void declare(Flags& flags);
 
-  // What the model recommends, changed by the flags.
-  ReplySettings settings_for(const Metadata& metadata, bool prefers_greedy = false) const;
+  // What is usual, changed by what the model recommends and then by the flags.
+  ReplySettings settings_for(const Metadata& metadata, const SamplingSettings& usual) const;
 
   const std::string& template_file() const { return template_file_; }
   bool shifts_context() const { return shifts_context_; }

@@ -4,12 +4,14 @@
 #include <random>
 
 #include "base/file.h"
+#include "engine/sampling/unmasking.h"
 
 namespace lamina::cli {
 namespace {
 
 GenerateJob job_with(const ReplySettings& settings) {
   GenerateJob job{.sampling = settings.sampling,
+                  .diffusion = settings.diffusion,
                   .max_tokens = settings.max_tokens,
                   .stop = settings.stop,
                   .ignore_eos = settings.ignore_eos};
@@ -44,7 +46,7 @@ Prompter::Prompter(const Blueprint& blueprint, const GenerationFlags& flags)
   const Metadata& metadata = blueprint.checkpoint.metadata;
   within(blueprint.checkpoint.path.string(), [&] {
     tokenizer_ = std::make_shared<const Tokenizer>(metadata);
-    settings_ = flags.settings_for(metadata, /*prefers_greedy=*/has_encoder());
+    settings_ = flags.settings_for(metadata, usual_sampling(blueprint.model.purpose));
   });
   if (shifts_context_ && has_encoder()) fail("the model's encoder reads the whole prompt; leave out --context-shift");
   if (flags.template_file().empty()) return;

@@ -39,6 +39,19 @@ void set_penalty_window(ReplySettings& settings, std::string_view value) {
   settings.sampling.penalty_window = parse_count_or_none(value, kMostTokens).value_or(SamplingSettings::kWholeHistory);
 }
 
+template <std::optional<size_t> DiffusionSettings::* kMember>
+void set_diffusion_count(ReplySettings& settings, std::string_view value) {
+  settings.diffusion.*kMember = parse_count(value, 1, kMostTokens);
+}
+
+void set_fill_order(ReplySettings& settings, std::string_view value) {
+  const std::string_view name = parse_choice(value, {"confidence", "entropy", "margin", "random"});
+  settings.diffusion.order = name == "confidence" ? FillOrder::confidence
+                             : name == "entropy"  ? FillOrder::entropy
+                             : name == "margin"   ? FillOrder::margin
+                                                  : FillOrder::random;
+}
+
 constexpr auto kReplySettings = std::to_array<ReplySetting>({
     {"-n, --predict, --n-predict N", "max_tokens", "The most tokens in a reply (default: -1, no limit)",
      set_max_tokens},
@@ -59,6 +72,12 @@ constexpr auto kReplySettings = std::to_array<ReplySetting>({
     {"--frequency-penalty X", "frequency_penalty", "The same, for each time that it occurs (0)",
      set_number<&SamplingSettings::frequency_penalty>},
     {"--repeat-last-n N", "repeat_last_n", "How many tokens are recent; -1 for all (64)", set_penalty_window},
+    {"--diffusion-steps N", "diffusion_steps", "A diffusion model fills -n tokens (256) in N steps (one for each)",
+     set_diffusion_count<&DiffusionSettings::steps>},
+    {"--diffusion-block-length N", "diffusion_block_length", "It fills blocks of N tokens, one after another",
+     set_diffusion_count<&DiffusionSettings::block_length>},
+    {"--diffusion-order NAME", "diffusion_order", "What it fills first: confidence, entropy, margin or random",
+     set_fill_order, ReplySetting::Kind::word},
 });
 
 }  // namespace

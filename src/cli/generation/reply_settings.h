@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/sampling/diffusion_settings.h"
 #include "engine/sampling/sampler.h"
 
 namespace lamina::cli {
@@ -16,11 +17,12 @@ struct ReplySettings {
   size_t max_tokens = SIZE_MAX;
   std::vector<std::string> stop;
   bool ignore_eos = false;
+  DiffusionSettings diffusion;
 };
 
 // A setting that both a flag and a field of a batch's line can change.
 struct ReplySetting {
-  enum class Kind { number, boolean, texts };
+  enum class Kind { number, boolean, word, texts };
 
   std::string_view usage;
   std::string_view field;

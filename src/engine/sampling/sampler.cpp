@@ -4,23 +4,11 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "engine/sampling/noise.h"
 #include "formats/metadata.h"
 
 namespace lamina {
 namespace {
-
-// One step of SplitMix64.
-uint64_t mix(uint64_t bits) {
-  bits += 0x9E3779B97F4A7C15;
-  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
-  return bits ^ bits >> 31;
-}
-
-// Uniform in [0, 1).
-double noise(uint64_t seed, uint64_t choice, uint64_t position) {
-  return static_cast<double>(mix(mix(mix(seed) + choice) + position) >> 11) * 0x1p-53;
-}
 
 void require_range(std::string_view name, float value, float lowest, float highest) {
   if (value >= lowest && value <= highest) return;
@@ -29,8 +17,9 @@ void require_range(std::string_view name, float value, float lowest, float highe
 
 }  // namespace
 
-SamplingSettings SamplingSettings::recommended_by(const Metadata& metadata) {
-  SamplingSettings settings;
+SamplingSettings SamplingSettings::recommended_by(const Metadata& metadata) { return recommended_by(metadata, {}); }
+
+SamplingSettings SamplingSettings::recommended_by(const Metadata& metadata, SamplingSettings settings) {
   const auto adopt = [&](std::string_view key, float& setting) {
     if (const auto value = metadata.number(key)) setting = static_cast<float>(std::clamp(*value, -1e30, 1e30));
   };

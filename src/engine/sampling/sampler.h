@@ -34,6 +34,8 @@ struct SamplingSettings {
 
   // The defaults above, with whatever the model's general.sampling.* keys recommend in their place.
   static SamplingSettings recommended_by(const Metadata& metadata);
+  // The same, starting from other defaults.
+  static SamplingSettings recommended_by(const Metadata& metadata, SamplingSettings settings);
 
   // Throws an Error that names the setting which is out of range.
   void validate() const;

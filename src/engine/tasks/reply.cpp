@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "engine/tasks/context_shift.h"
+#include "engine/tasks/diffusion.h"
 #include "engine/tasks/stop_filter.h"
 #include "engine/tasks/task.h"
 #include "text/tokenizer/text_stream.h"
@@ -95,7 +96,12 @@ class Reply final : public Task {
 void check(const GenerateJob& job, const Admission& admission) {
   const Purpose& purpose = admission.parts.purpose;
   if (purpose.gives == Gives::spectra) fail("this model turns codes into sound and writes no text; see `lamina speak`");
-  if (purpose.gives != Gives::next_tokens) fail("this model gives embeddings or scores, not text; see `lamina embed`");
+  if (purpose.gives != Gives::masked_tokens) {
+    if (purpose.gives != Gives::next_tokens)
+      fail("this model gives embeddings or scores, not text; see `lamina embed`");
+    if (job.diffusion != DiffusionSettings())
+      fail("this model writes from left to right; leave out the diffusion settings");
+  }
   if (purpose.first_token) admission.check_tokens({&*purpose.first_token, 1});
   if (job.choices == 0 || job.choices > kMostChoices)
     fail("ask for 1 to {} choices, not {}", kMostChoices, job.choices);
@@ -130,6 +136,7 @@ std::vector<std::unique_ptr<Task>> make_tasks(GenerateJob job, const Admission& 
   if (const auto& tokenizer = admission.parts.tokenizer) {
     for (const Token token : tokenizer->suppressed_tokens()) job.sampling.biases.push_back({token, -INFINITY});
   }
+  if (admission.parts.purpose.gives == Gives::masked_tokens) return make_diffusion_tasks(std::move(job), admission);
   // Another reply to this prompt runs the last token for its logits, or the decoder's first.
   job.boundaries.push_back(job.prompt.size() - (has_source ? 0 : 1));
   if (job.shift) job.boundaries.push_back(job.shift->keep);

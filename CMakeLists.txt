@@ -30,7 +30,9 @@ lamina_component(memory USES backends PRIVATE PkgConfig::xxhash)
 lamina_component(engine USES memory models text/tokenizer PRIVATE Threads::Threads)
 lamina_component(server USES engine text/replies PRIVATE Boost::headers CURL::libcurl OpenSSL::Crypto)
 target_compile_definitions(lamina_server PRIVATE LAMINA_VERSION="${PROJECT_VERSION}")
-lamina_component(cli USES server formats/hub
+lamina_component(speech USES engine
+                 PRIVATE nlohmann_json::nlohmann_json PkgConfig::utf8proc PkgConfig::kissfft PkgConfig::sndfile)
+lamina_component(cli USES server speech formats/hub
                  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::edit PkgConfig::utf8proc)
 target_compile_definitions(lamina_cli PRIVATE LAMINA_VERSION="${PROJECT_VERSION}")
 set_target_properties(lamina_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)  # many small files

@@ -23,6 +23,7 @@ constexpr std::array kCommands = {
     CommandEntry{"batch", "Answer each prompt or chat of a JSON Lines file", make_batch},
     CommandEntry{"embed", "Turn texts into vectors", make_embed},
     CommandEntry{"rerank", "Sort documents by how well they answer a query", make_rerank},
+    CommandEntry{"speak", "Turn text into speech, in a WAV file", make_speak},
     CommandEntry{"pull", "Download or update a model from Hugging Face, and print its path", make_pull},
     CommandEntry{"models", "List the architectures that Lamina runs", make_models},
     CommandEntry{"inspect", "Show a model's settings, tensors and memory plan", make_inspect},

@@ -29,6 +29,7 @@ std::unique_ptr<Command> make_pull();
 std::unique_ptr<Command> make_rerank();
 std::unique_ptr<Command> make_run();
 std::unique_ptr<Command> make_serve();
+std::unique_ptr<Command> make_speak();
 std::unique_ptr<Command> make_template();
 std::unique_ptr<Command> make_tokenize();
 

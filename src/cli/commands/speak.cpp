@@ -1,0 +1,157 @@
+#include <random>
+
+#include "cli/commands/command.h"
+#include "cli/flags/model_flags.h"
+#include "cli/flags/values.h"
+#include "cli/io/console.h"
+#include "cli/io/files.h"
+#include "cli/io/output_guard.h"
+#include "cli/io/status_line.h"
+#include "speech/synthesis.h"
+#include "speech/wav_file.h"
+
+namespace lamina::cli {
+namespace {
+
+// Numbers with commas or white space between them, so a JSON list will do.
+std::vector<Token> parse_codes(std::string_view text, size_t vocabulary_size) {
+  constexpr std::string_view kBetween = ", \t\r\n[]";
+  std::vector<Token> codes;
+  for (size_t start = text.find_first_not_of(kBetween); start != text.npos;) {
+    const size_t end = text.find_first_of(kBetween, start);
+    codes.push_back(static_cast<Token>(parse_count(text.substr(start, end - start), 0, vocabulary_size - 1)));
+    start = text.find_first_not_of(kBetween, end);
+  }
+  if (codes.empty()) fail("there are no codes");
+  return codes;
+}
+
+Blueprint vocoder_blueprint(const ModelOptions& options) {
+  Blueprint blueprint = make_blueprint(options);
+  if (blueprint.model.purpose.gives != Gives::spectra) {
+    fail("{}: this model makes no sound; give --vocoder a WavTokenizer", options.path.string());
+  }
+  return blueprint;
+}
+
+class SpeakCommand : public Command {
+ public:
+  void declare(Flags& flags) override {
+    const auto add_for_text = [&](std::string_view usage, const char* help, const Flag::Action& action) {
+      flags.add(usage, help, [this, action](const std::string& value) {
+        has_text_flags_ = true;
+        action(value);
+      });
+    };
+    add_for_text("-p, --prompt TEXT", "What to say (default: standard input)", [this](auto& text) { text_ = text; });
+    add_for_text("-f, --file FILE", "The same from a file", [this](auto& path) { text_file_ = parse_path(path); });
+    add_for_text("--speaker FILE", "A voice, in OuteTTS's JSON", [this](auto& path) { speaker_ = parse_path(path); });
+    flags.add_path("--codes FILE", "Only turn these codes into sound; - for standard input", codes_file_);
+    flags.add_path("--vocoder PATH", "The WavTokenizer model; -m or -hf names OuteTTS", vocoder_).required = true;
+    flags.add_path("-o, --output FILE", "Gets the sound, as WAV", output_).required = true;
+
+    sampling_.seed = std::random_device()();
+    add_for_text("-s, --seed N", "The same seed gives the same sound (default: -1, a random one)", [this](auto& seed) {
+      sampling_.seed = parse_count_or_none(seed, UINT64_MAX).value_or(sampling_.seed);
+    });
+    const auto into = [this](float& setting) {
+      return [this, &setting](const std::string& value) {
+        setting = parse_number(value);
+        sampling_.validate();
+      };
+    };
+    add_for_text("--temp, --temperature X", "0 always takes the likeliest token (0.1)", into(sampling_.temperature));
+    add_for_text("--repeat-penalty X", "Scale down the logits of recent tokens (1.1)", into(sampling_.repeat_penalty));
+    model_.declare_running(flags);
+  }
+
+  ExitStatus run() override {
+    codes_file_.empty() ? speak_text() : speak_codes();
+    note(fmt::format("[wrote {:.1f} s of sound to {}]", file_->seconds(), output_));
+    return ExitStatus::success;
+  }
+
+ private:
+  void speak_codes() {
+    if (has_text_flags_) throw UsageError("--codes excludes a text, a speaker and the flags of sampling");
+    within("--codes runs the vocoder alone", [&] { model_.set_path(vocoder_); });
+    const ModelOptions options = model_.options();
+    require_safe_output(output_, options, {codes_file_ == "-" ? "/dev/stdin" : codes_file_});
+    const Blueprint blueprint = vocoder_blueprint(options);
+    const std::string text = read_prose(codes_file_);
+    std::vector<Token> codes = within(codes_file_, [&] { return parse_codes(text, blueprint.model.vocabulary_size); });
+    Engine vocoder(load(blueprint));
+    append(speech::vocode(vocoder, std::move(codes)));
+  }
+
+  // All that can be refused is looked at before the weights are read.
+  void speak_text() {
+    const std::vector<speech::Word> words = speech::spoken_words(read_text_to_say());
+    if (words.empty()) fail("the text has no words to say");
+    const ModelOptions options = model_.options();
+    require_safe_output(output_, options, {vocoder_, speaker_, text_file_ == "-" ? "/dev/stdin" : text_file_});
+    const Blueprint second =
+        vocoder_blueprint({.path = vocoder_, .device = options.device, .threads = options.threads});
+    const Blueprint first = make_blueprint(options);
+    const std::string name = options.path.string();
+    const auto tokenizer = within(name, [&] { return std::make_shared<const Tokenizer>(first.checkpoint.metadata); });
+    const speech::OuteFormat format = within(name, [&] { return speech::OuteFormat(*tokenizer); });
+    std::optional<speech::Voice> voice;
+    if (!speaker_.empty()) {
+      const speech::Speaker speaker = speech::read_speaker(speaker_);
+      voice = within(speaker_, [&] { return format.voice_of(speaker); });
+    }
+
+    Engine engine(load(first, tokenizer));
+    Engine vocoder(load(second));
+    speech::Narrator narrator(engine, format, vocoder.info(), sampling_, std::move(voice));
+    narrate(words, narrator, vocoder);
+  }
+
+  void narrate(std::span<const speech::Word> words, speech::Narrator& narrator, Engine& vocoder) {
+    StatusLine status;
+    size_t said = 0;
+    for (const std::span<const speech::Word> part : speech::passages(words, speech::kPassageWords)) {
+      speech::Narrator::Passage passage = narrator.say(part);
+      status.clear();
+      const std::string place = fmt::format("words {} to {}", said + 1, said + part.size());
+      if (passage.codes.empty()) fail("the model made no sound for {}; try another --seed or --speaker", place);
+      if (passage.is_cut_off) note(fmt::format("[{} were cut off; try another --seed or --speaker]", place));
+      append(speech::vocode(vocoder, std::move(passage.codes)));
+      said += part.size();
+      status.update(static_cast<double>(said) / static_cast<double>(words.size()),
+                    fmt::format("saying {} words", words.size()));
+    }
+  }
+
+  std::string read_text_to_say() {
+    if (text_ && !text_file_.empty()) throw UsageError("give the text with either -p or -f");
+    if (text_) return *text_;
+    if (text_file_.empty() && is_terminal(Standard::input)) throw UsageError("give the text with -p, -f or a pipe");
+    if (text_file_.empty()) text_file_ = "-";
+    return read_prose(text_file_);
+  }
+
+  // Opening empties the file, so that waits until there is something to put in it.
+  void append(std::span<const float> samples) {
+    if (!file_) file_.emplace(output_);
+    file_->append(samples);
+  }
+
+  ModelFlags model_;
+  SamplingSettings sampling_ = speech::usual_speech_sampling();
+  std::optional<std::string> text_;
+  std::string text_file_;
+  std::string speaker_;
+  std::string codes_file_;
+  std::string vocoder_;
+  std::string output_;
+  bool has_text_flags_ = false;
+  std::optional<speech::WavFile> file_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_speak() { return std::make_unique<SpeakCommand>(); }
+
+}  // namespace lamina::cli

@@ -11,7 +11,7 @@ class GenerationFlags {
   void declare(Flags& flags);
 
   // What is usual, changed by what the model recommends and then by the flags.
-  ReplySettings settings_for(const Metadata& metadata, const SamplingSettings& usual) const;
+  ReplySettings settings_for(const Metadata& metadata, const SamplingSettings& usual = {}) const;
 
   const std::string& template_file() const { return template_file_; }
   bool shifts_context() const { return shifts_context_; }

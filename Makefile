@@ -40,11 +40,12 @@ format: linters
 	$(TOOLS)/ruff check --select I --fix
 	$(TOOLS)/ruff format
 
-conformance: environment all
-	scripts/conformance.sh "$(KIT)" $$($(PYTHON) -m zoo)
+conformance: all
+	scripts/conformance.sh "$(KIT)"
 
-record: environment
+record: environment all
 	$(PYTHON) tests/models/record.py "$(ORACLE)" $(CASES)
+	$(PYTHON) scripts/write_model_table.py build/lamina
 
 compare: environment all
 	@scripts/install_python.sh build/venv tests/real/requirements.txt

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# conformance.sh KIT CASE...: compares build/lamina with llama.cpp and Jinja2 through the conformance kit.
+# conformance.sh KIT: compares build/lamina with llama.cpp and Jinja2 through the conformance kit.
 # SEEDS names the seeds to run, and TEMPLATES a folder of chat templates.
 set -euo pipefail
 kit=$1 lamina=$PWD/build/lamina
@@ -8,17 +8,8 @@ if [[ ! -x $kit/check ]]; then
   exit 1
 fi
 
-# To the kit, an architecture's name means all its cases, also those in storage types that Lamina does not read.
-cases=()
-for name in "${@:2}"; do
-  case $name in
-    llama) cases+=(@core) ;;
-    qwen3moe) cases+=(qwen3moe+q4_k qwen3moe+q8_0) ;;
-    *) cases+=("$name") ;;
-  esac
-done
 for seed in ${SEEDS:-0 1 2}; do
-  "$kit/check" "$lamina" --identical --seed "$seed" "${cases[@]}"
+  "$kit/check" "$lamina" --identical --seed "$seed"
 done
 "$kit/check-text" "$lamina"
 "$kit/check-text" "$lamina" --rules

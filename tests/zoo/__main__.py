@@ -1,4 +1,4 @@
-"""Lists the cases, or writes a small model and an adapter with each kind of memory for the C++ tests."""
+"""Writes a small model and an adapter with each kind of memory for the C++ tests."""
 
 import argparse
 from pathlib import Path
@@ -40,8 +40,5 @@ def write_kinds_of_memory(folder: Path) -> None:
 
 
 parser = argparse.ArgumentParser(prog="python -m zoo", description=__doc__)
-parser.add_argument("folder", type=Path, nargs="?", help="where to write the models")
-if folder := parser.parse_args().folder:
-    write_kinds_of_memory(folder)
-else:
-    print(*sorted(CASES), sep="\n")
+parser.add_argument("folder", type=Path, help="where to write the models")
+write_kinds_of_memory(parser.parse_args().folder)

@@ -3,6 +3,7 @@
 namespace lamina::models {
 
 // A Llama after architecture search: a block's attention may be one product or nothing, and it may lack a feed-forward.
+// DeciLM, Llama Nemotron
 void deci(Model& m) {
   const Rope rope = m.rope(Pairs::adjacent);
   Value x = m.embed();

@@ -13,7 +13,9 @@ Value llama4_experts(const Block& b, Value x) {
 
 }  // namespace
 
+// Llama 4 Scout and Maverick
 void llama4(Model& m) {
+  m.reads_text_only();
   const size_t chunk = m.count("attention.sliding_window", 8192);  // 0: every block sees all tokens, with RoPE
   const size_t sparse_every = m.count("interleave_moe_layer_step");
   const bool normalizes_heads = m.count("expert_count", 0) != 128;  // no key says that Maverick does not

@@ -25,12 +25,14 @@ Value nemotron_mixer(const Block& b, Value x) {
 
 }  // namespace
 
+// Nemotron-H, Nemotron Nano 2
 void nemotron_h(Model& m) {
   Value x = m.embed();
   for (const Block& b : m.blocks()) x = b.finish(x + nemotron_mixer(b, b.rms_norm(x, "attn_norm")));
   m.logits(m.rms_norm(x, "output_norm"));
 }
 
+// Nemotron 3
 void nemotron_h_moe(Model& m) { nemotron_h(m); }
 
 }  // namespace lamina::models

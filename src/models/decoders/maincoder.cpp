@@ -2,6 +2,7 @@
 
 namespace lamina::models {
 
+// Maincoder
 void maincoder(Model& m) {
   const Rope rope = m.rope(Pairs::adjacent);
   Value x = m.embed();

@@ -2,6 +2,7 @@
 
 namespace lamina::models {
 
+// PLaMo-3
 void plamo3(Model& m) {
   const Rope global_rope = m.rope(Pairs::halves);
   const Rope local_rope = m.local_rope(Pairs::halves);

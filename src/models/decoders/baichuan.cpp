@@ -3,6 +3,7 @@
 namespace lamina::models {
 
 // No key says so, but the 13B models, with their 40 blocks, have ALiBi in place of RoPE.
+// Baichuan
 void baichuan(Model& m) {
   const bool has_alibi = m.count("block_count") == 40;
   const Rope rope = m.rope(Pairs::adjacent);

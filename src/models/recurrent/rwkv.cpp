@@ -31,14 +31,18 @@ void distilled_stack(Model& m, auto time_mix) {
 
 }  // namespace
 
+// RWKV-6
 void rwkv6(Model& m) { rwkv_stack(m, time_mix_6); }
+// QRWKV-6
 void rwkv6qwen2(Model& m) { distilled_stack(m, time_mix_6); }
 
+// RWKV-7
 void rwkv7(Model& m) {
   std::optional<Value> first_values;
   rwkv_stack(m, [&](const Block& b, Value x) { return time_mix_7(b, x, first_values); });
 }
 
+// ARWKV-7
 void arwkv7(Model& m) {
   std::optional<Value> first_values;
   distilled_stack(m, [&](const Block& b, Value x) { return time_mix_7(b, x, first_values); });

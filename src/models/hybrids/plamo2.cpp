@@ -25,6 +25,7 @@ Value plamo2_attention(const Block& b, Value x, const Rope& rope) {
 
 }  // namespace
 
+// PLaMo-2
 void plamo2(Model& m) {
   const Rope rope = m.rope(Pairs::halves);
   Value x = m.embed();

@@ -43,8 +43,17 @@ void qwen_hybrid(Model& m, KeyOrder order) {
 
 }  // namespace
 
+// Qwen3-Next
 void qwen3next(Model& m) { qwen_hybrid(m, KeyOrder::grouped); }
-void qwen35(Model& m) { qwen_hybrid(m, KeyOrder::cyclic); }
-void qwen35moe(Model& m) { qwen_hybrid(m, KeyOrder::cyclic); }
+// Qwen3.5
+void qwen35(Model& m) {
+  m.reads_text_only();
+  qwen_hybrid(m, KeyOrder::cyclic);
+}
+// Qwen3.5 MoE
+void qwen35moe(Model& m) {
+  m.reads_text_only();
+  qwen_hybrid(m, KeyOrder::cyclic);
+}
 
 }  // namespace lamina::models

@@ -32,6 +32,7 @@ Value kimi_feed_forward(const Block& b, Value x) {
 
 }  // namespace
 
+// Kimi Linear
 void kimi_linear(Model& m) {
   Value x = m.embed();
   for (const Block& b : m.blocks()) {

@@ -18,6 +18,7 @@ Value lfm2_feed_forward(const Block& b, Value x) {
 
 }  // namespace
 
+// LFM2
 void lfm2(Model& m) {
   const Rope rope = m.rope(Pairs::halves);
   Value x = m.embed();
@@ -37,6 +38,7 @@ void lfm2(Model& m) {
   m.logits(m.rms_norm(x, "token_embd_norm"));  // the final norm, despite its name
 }
 
+// LFM2 MoE
 void lfm2moe(Model& m) { lfm2(m); }
 
 }  // namespace lamina::models

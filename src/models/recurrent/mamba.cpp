@@ -13,7 +13,9 @@ void mixers_alone(Model& m, Value (*mixer)(const Block&, Value)) {
 
 }  // namespace
 
+// Mamba, Falcon Mamba
 void mamba(Model& m) { mixers_alone(m, mamba_mixer); }
+// Mamba-2, Codestral Mamba
 void mamba2(Model& m) { mixers_alone(m, mamba2_mixer); }
 
 }  // namespace lamina::models

@@ -4,6 +4,7 @@
 namespace lamina::models {
 
 // The paper's many multipliers are already in the file's weights.
+// Falcon-H1
 void falcon_h1(Model& m) {
   const Rope rope = m.rope(Pairs::halves);
   Value x = m.embed();

@@ -4,6 +4,7 @@
 namespace lamina::models {
 
 // The Mamba blocks carry position, so attention needs no encoding of it.
+// Jamba
 void jamba(Model& m) {
   Value x = m.embed();
   for (const Block& b : m.blocks()) {

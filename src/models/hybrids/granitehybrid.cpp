@@ -34,10 +34,4 @@ void granitehybrid(Model& m) {
   m.output(m.logits(m.rms_norm(x, "output_norm")) * (1 / granite_scale(m, "logit_scale")));
 }
 
-// Granite 3
-void granite(Model& m) { granitehybrid(m); }
-
-// Granite 3 MoE
-void granitemoe(Model& m) { granitehybrid(m); }
-
 }  // namespace lamina::models

@@ -106,7 +106,8 @@ size_t choose_pool_bytes(const Blueprint& blueprint, size_t room) {
   const size_t sequence = blueprint.sequence_bytes;
   if (options.cache_bytes > 0) return options.cache_bytes;
   if (blueprint.plan.looks_ahead) {  // nothing is cached, so it needs to hold no more than a step does
-    return sequence + sequence_bytes(blueprint.plan, options.step_tokens + options.most_sequences * kPageTokens, 1);
+    return sequence + sequence_bytes(blueprint.plan, options.step_tokens, 1) +
+           options.most_sequences * sequence_bytes(blueprint.plan, 1, 1);
   }
   const size_t wanted = std::max(sequence + kCacheBesideContext, options.context == 0 ? room / 2 : 0);
   return std::max(sequence, std::min(wanted, room));

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,10 @@
 
 // What an engine is asked to do, and what it answers.
 namespace lamina {
+
+namespace grammar {
+class Grammar;
+}
 
 inline constexpr size_t kMostChoices = 128;
 inline constexpr size_t kMostStopStrings = 64;
@@ -41,6 +46,8 @@ struct GenerateJob {
   std::optional<std::vector<float>> strengths;  // one for each adapter, in place of the defaults
   std::optional<ContextShift> shift;
   bool reuse = true;  // read from and add to the cache
+  // Each reply keeps within it, to the byte: `starts_text` removes no space. Compile it for this model's tokenizer.
+  std::shared_ptr<const grammar::Grammar> grammar;
 };
 
 // The model's output rows for given tokens. It neither reads from the cache nor adds to it.

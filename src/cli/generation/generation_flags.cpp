@@ -5,6 +5,14 @@ namespace lamina::cli {
 void GenerationFlags::declare(Flags& flags) {
   flags.add_path("--chat-template-file FILE", "A Jinja template in place of the model's own", template_file_);
   flags.add("--context-shift", "When the context is full, drop the oldest turns and go on", shifts_context_);
+  const auto take_grammar = [this](bool is_schema) {
+    return [this, is_schema](const std::string& value) {
+      if (grammar_) fail("give only one --grammar or --json-schema");
+      grammar_ = {is_schema, value};
+    };
+  };
+  flags.add("--json-schema SCHEMA", "Answer in JSON that this schema accepts: its text, or a file", take_grammar(true));
+  flags.add("--grammar GBNF", "Answer within this grammar: its text, or a file", take_grammar(false));
 
   flags.section("Replies (a model's own recommendations replace the defaults in brackets)");
   for (const ReplySetting& setting : reply_settings()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/flags/flags.h"
+#include "cli/generation/reply_grammar.h"
 #include "cli/generation/reply_settings.h"
 
 namespace lamina::cli {
@@ -14,6 +15,7 @@ class GenerationFlags {
   ReplySettings settings_for(const Metadata& metadata, const SamplingSettings& usual = {}) const;
 
   const std::string& template_file() const { return template_file_; }
+  const std::optional<GrammarSource>& grammar() const { return grammar_; }
   bool shifts_context() const { return shifts_context_; }
 
  private:
@@ -26,6 +28,7 @@ class GenerationFlags {
 
   std::vector<Change> changes_;
   std::string template_file_;
+  std::optional<GrammarSource> grammar_;
   bool shifts_context_ = false;
 };
 

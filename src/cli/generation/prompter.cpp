@@ -49,21 +49,27 @@ Prompter::Prompter(const Blueprint& blueprint, const GenerationFlags& flags)
     settings_ = flags.settings_for(metadata, usual_sampling(blueprint.model.purpose));
   });
   if (shifts_context_ && has_encoder()) fail("the model's encoder reads the whole prompt; leave out --context-shift");
+  if (flags.grammar()) grammar_.emplace(*flags.grammar(), *tokenizer_);
+  if (grammar_ && settings_.ignore_eos) fail("a grammar or a schema needs the end token; leave out --ignore-eos");
   if (flags.template_file().empty()) return;
-  const std::string source = read_text(flags.template_file());
-  within(flags.template_file(), [&] { format_.emplace(metadata, *tokenizer_, source); });
+  template_source_ = read_text(flags.template_file());
+  within(flags.template_file(), [&] { format_.emplace(metadata, *tokenizer_, template_source_); });
 }
 
 bool Prompter::has_template() const { return format_ || find_chat_template(blueprint_.checkpoint.metadata); }
 
 const ChatFormat& Prompter::format() {
   if (!has_template()) fail("the model has no chat template; give it one with --chat-template-file");
-  if (!format_) format_.emplace(blueprint_.checkpoint.metadata, *tokenizer_);
+  if (!format_) {
+    template_source_ = find_chat_template(blueprint_.checkpoint.metadata).value_or("");
+    format_.emplace(blueprint_.checkpoint.metadata, *tokenizer_);
+  }
   return *format_;
 }
 
-GenerateJob Prompter::completion(std::string_view text, const ReplySettings& settings) const {
+GenerateJob Prompter::completion(std::string_view text, const ReplySettings& settings) {
   GenerateJob job = job_with(settings);
+  if (grammar_) job.grammar = grammar_->after({});
   job.prompt = tokenizer_->encode(text, {.add_special = true});
   if (job.prompt.empty()) fail("the prompt is empty, and the model has no opening token to start from");
   job.starts_text = text.empty() || has_encoder();
@@ -78,6 +84,7 @@ GenerateJob Prompter::reply(std::span<const Message> messages, const ReplySettin
   job.prompt = std::move(prompt.tokens);
   job.boundaries = std::move(prompt.boundaries);
   job.starts_text = true;
+  if (grammar_) job.grammar = grammar_->after(grammar::find_reasoning(template_source_, prompt.text));
   return job;
 }
 

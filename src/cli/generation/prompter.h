@@ -18,7 +18,7 @@ class Prompter {
   // Then a reply answers its prompt, as a translation does, and does not continue it.
   bool has_encoder() const { return blueprint_.plan.has_source; }
 
-  GenerateJob completion(std::string_view text, const ReplySettings& settings) const;
+  GenerateJob completion(std::string_view text, const ReplySettings& settings);
   GenerateJob reply(std::span<const Message> messages, const ReplySettings& settings);
 
   // Made on first use, so that a faulty template does not stand in the way of raw text.
@@ -29,7 +29,9 @@ class Prompter {
   std::shared_ptr<const Tokenizer> tokenizer_;
   ReplySettings settings_;
   bool shifts_context_;
+  std::string template_source_;
   std::optional<ChatFormat> format_;
+  std::optional<ReplyGrammar> grammar_;
 };
 
 }  // namespace lamina::cli

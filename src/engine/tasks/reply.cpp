@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "engine/sampling/constraint.h"
 #include "engine/tasks/context_shift.h"
 #include "engine/tasks/diffusion.h"
 #include "engine/tasks/stop_filter.h"
@@ -22,7 +23,8 @@ class Reply final : public Task {
         sampler_(job_->sampling, choice),
         stop_filter_(job_->stop),
         dropped_(job_->shift ? tokens_to_drop(*job_->shift, job_->prompt.size(), longest_) : 0) {
-    if (tokenizer_ != nullptr) text_.emplace(*tokenizer_, job_->starts_text);
+    if (tokenizer_ != nullptr) text_.emplace(*tokenizer_, job_->starts_text && !job_->grammar);
+    if (job_->grammar) constraint_.emplace(job_->grammar);
     const auto tail = job_->prompt.begin() + (dropped_ > 0 ? job_->shift->keep : 0);
     sequence.tokens.assign(job_->prompt.begin(), tail);
     sequence.tokens.insert(sequence.tokens.end(), tail + dropped_, job_->prompt.end());
@@ -57,7 +59,9 @@ class Reply final : public Task {
   Next take(const Outputs& outputs) override {
     if (outputs.rows == 0) return sequence.pending() == 0 ? Next::length : Next::go_on;
 
-    const Token token = sampler_.pick(outputs[0], std::span(sequence.tokens).subspan(sequence.salt.source.size()));
+    const std::span<const float> logits = constraint_ ? constraint_->apply(outputs[0]) : outputs[0];
+    const Token token = sampler_.pick(logits, std::span(sequence.tokens).subspan(sequence.salt.source.size()));
+    if (constraint_) constraint_->accept(token);
     sequence.tokens.push_back(token);
     const bool is_end = tokenizer_ != nullptr && !job_->ignore_eos && tokenizer_->ends_generation(token);
     const bool is_full = sequence.tokens.size() >= longest_;
@@ -87,6 +91,7 @@ class Reply final : public Task {
   size_t longest_;
   const Tokenizer* tokenizer_;
   Sampler sampler_;
+  std::optional<Constraint> constraint_;
   std::optional<TextStream> text_;
   StopFilter stop_filter_;
   size_t dropped_;
@@ -106,6 +111,9 @@ void check(const GenerateJob& job, const Admission& admission) {
   if (job.choices == 0 || job.choices > kMostChoices)
     fail("ask for 1 to {} choices, not {}", kMostChoices, job.choices);
   if (!job.stop.empty() && !admission.parts.tokenizer) fail("stop strings need a model with a tokenizer");
+  if (job.grammar && purpose.gives != Gives::next_tokens)
+    fail("this model does not write from left to right, so it cannot follow a grammar or a schema");
+  if (job.grammar && job.ignore_eos) fail("a grammar or a schema ends a reply with the end token; do not ignore that");
   job.sampling.validate();
   admission.check_tokens(job.prompt);
   if (!job.shift) {

@@ -220,7 +220,8 @@ def screens(stream, rows, columns):
 def test_a_terminal_shows_the_drafts_and_keeps_only_the_reply(lamina, denoiser, rows, columns):
     model = denoiser("llada", {"tokenizer.ggml.tokens": [re.sub("(?<=^[a-c]).$", "\n", name) for name in NAMES]})
     command = ["run", "-m", model, "--raw", "-p", "HELLO", "-n", 40, "--temp", 3, "-s", 7, "--diffusion-steps", 10]
-    reply = lamina(*command).stdout
+    pictures = {code: 0x2400 + code for code in range(32) if chr(code) not in "\n\t"} | {0x7F: 0x2421}
+    reply = lamina(*command, input=b"").stdout.decode().translate(pictures)
     assert reply.count("\n") > 2 and "░" not in reply
     *drafts, last = screens(on_terminal([lamina.path, *command], rows, columns), rows, columns)
     wrapped = [line[at : at + columns] for line in reply.splitlines() for at in range(0, max(len(line), 1), columns)]

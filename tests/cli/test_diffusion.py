@@ -74,7 +74,7 @@ def text_of(tokens):
 
 @pytest.fixture(scope="module")
 def denoiser(tmp_path_factory):
-    """A model that seldom writes single bytes, so its text shows its tokens, and whose masks differ from place to place."""
+    """A model that seldom writes single bytes, and whose masks differ from place to place."""
 
     def make(name, metadata=None):
         built = Model(CASES[name])
@@ -175,6 +175,7 @@ def test_refusals(lamina, denoiser, model):
         "--repeat-penalty 1.1": "penalties",
         "--presence-penalty 1": "penalties",
         "--context-shift": "cannot shift",
+        "--json-schema {}": "grammar or schema",
         "--diffusion-steps 0": "from 1",
         "--diffusion-order best": "entropy",
         "--diffusion-steps 3 --diffusion-block-length 2": "at least 4 steps",

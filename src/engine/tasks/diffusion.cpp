@@ -131,6 +131,7 @@ void refuse_what_needs_an_order(const GenerateJob& job) {
   if (sampling.repeat_penalty != 1 || sampling.presence_penalty != 0 || sampling.frequency_penalty != 0) {
     fail("a diffusion model does not write from left to right, so it has no recent tokens; turn the penalties off");
   }
+  if (job.grammar) fail("a diffusion model does not write from left to right, so it cannot follow a grammar or schema");
   if (job.shift) fail("a diffusion model cannot shift its context; leave out --context-shift");
 }
 

@@ -159,7 +159,9 @@ void generate(Call& call) {
     generation.emplace(call, model, std::move(job), std::move(question));
   } else {
     if (!system.empty()) body["system"].refuse("it needs a chat template, and neither raw nor suffix");
-    if (question.schema) body["format"].refuse("it needs a chat template");
+    if (question.schema)
+      job.grammar =
+          body["format"].blame([&] { return grammar::compile_json_schema(*question.schema, model.vocabulary()); });
     job.prompt = suffix.empty() ? model.tokenizer().encode(prompt, {.add_special = true})
                                 : infill_prompt(model.tokenizer(), {prompt, suffix});
     generation.emplace(call, model, std::move(job));

@@ -261,6 +261,8 @@ void Scheduler::finish(Tasks& from, Tasks::iterator task, Reason reason, std::st
   statistics_.prompt_tokens += finished.prompt_tokens;
   statistics_.cached_tokens += finished.cached_tokens;
   statistics_.generated_tokens += finished.generated_tokens;
+  statistics_.prompt_seconds += finished.prompt_seconds;
+  statistics_.generate_seconds += finished.generate_seconds;
   publish();  // whoever hears of the end finds it in the statistics, and its work on the disk
   ended.mapped()->channel().send(std::move(finished));
 }

@@ -14,9 +14,11 @@ struct Statistics {
   // Since the start.
   size_t steps = 0;
   size_t computed_tokens = 0;
-  size_t prompt_tokens = 0;  // of finished sequences, as are the next two
+  size_t prompt_tokens = 0;  // of finished sequences, as are the next four
   size_t cached_tokens = 0;
   size_t generated_tokens = 0;
+  double prompt_seconds = 0;
+  double generate_seconds = 0;
   size_t pauses = 0;
 };
 

@@ -11,6 +11,11 @@ namespace lamina::server {
 struct Defaults {
   GenerateJob job;
   bool keeps_seed = false;  // or each request that has none gets a new one
+
+  // See replies::Question.
+  std::optional<bool> thinks;
+  std::string variables = "{}";
+  bool splits_reasoning = true;
 };
 
 // What all models of one server have in common.

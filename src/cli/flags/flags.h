@@ -21,8 +21,8 @@ struct Flag {
   using Action = std::function<void(const std::string& value)>;
 
   std::vector<std::string> names;  // none for an operand; otherwise the last starts with two dashes
-  std::string value_name;          // empty for a switch
-  std::string help;
+  std::string value_name;          // empty for a switch; in brackets if the value may be left out
+  std::string help;                // empty for a flag that the help leaves out
   std::string section;
   Action action;  // may throw an Error, which need not name the flag
   bool repeats = false;

@@ -33,6 +33,7 @@ std::string describe_flags(const Flags& flags) {
   std::string text;
   std::string_view section;
   for (const Flag& flag : flags.all()) {
+    if (flag.help.empty()) continue;
     if (flag.section != section) text += fmt::format("\n{}:\n", flag.section);
     section = flag.section;
     text += describe_flag(flag);

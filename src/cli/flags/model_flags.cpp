@@ -34,6 +34,7 @@ void ModelFlags::declare_source(Flags& flags) {
             [this](const std::string& path) { set_path(path); });
   flags.add_path("-hf, --hf-repo OWNER/NAME[:QUANT]", "A model on Hugging Face, downloaded unless it is cached",
                  repository_);
+  flags.add("--offline", "Download nothing", is_offline_);
 }
 
 void ModelFlags::declare_layout(Flags& flags) {
@@ -110,7 +111,9 @@ std::filesystem::path ModelFlags::path() const {
   if (path_.empty() == repository_.empty()) throw UsageError("name one model, with either -m PATH or -hf OWNER/NAME");
   if (repository_.empty()) return path_;
   DownloadProgress progress;
-  return hub::find_or_pull(repository_, std::ref(progress));
+  hub::Settings settings = hub::Settings::from_environment();
+  settings.offline |= is_offline_;
+  return hub::find_or_pull(repository_, std::ref(progress), settings);
 }
 
 ModelOptions ModelFlags::options() const {

@@ -31,6 +31,7 @@ class ModelFlags {
 
   std::string path_;
   std::string repository_;
+  bool is_offline_ = false;
   std::optional<size_t> step_tokens_;
   ModelOptions options_;
 };

@@ -38,6 +38,8 @@ std::optional<std::vector<std::string>> with_long_names(const Flags& flags, std:
     if (equals != std::string::npos) {
       if (flag.value_name.empty()) fail("{} takes no value", flag.names.back());
       words.push_back(word->substr(equals + 1));
+    } else if (flag.value_name.starts_with('[') && (word + 1 == arguments.end() || word[1].starts_with('-'))) {
+      words.emplace_back();
     } else if (!flag.value_name.empty()) {
       if (word + 1 == arguments.end()) fail("{} needs a value: {}", *word, flag.value_name);
       words.push_back(*++word);

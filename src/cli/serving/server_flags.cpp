@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "cli/flags/values.h"
 #include "cli/retrieval/pooling_flag.h"
+#include "cli/serving/idle_flags.h"
 
 namespace lamina::cli {
 namespace {
@@ -15,6 +16,7 @@ void add_words(std::vector<std::string>& words, std::string_view text, char sepa
   const size_t before = words.size();
   for (std::string_view word : split(text, separator)) {
     word.remove_prefix(std::min(word.find_first_not_of(" \t\r"), word.size()));
+    if (separator == '\n' && word.starts_with('#')) continue;
     if (!word.empty()) words.emplace_back(word.substr(0, word.find_last_not_of(" \t\r") + 1));
   }
   if (words.size() == before) fail("it is empty");  // an unset variable must not leave the server open
@@ -26,18 +28,20 @@ void ServerFlags::declare(Flags& flags) {
   declare_models(flags);
   declare_access(flags);
   declare_limits(flags);
-  flags.section("Chats");
+  declare_idle_flags(flags);
 }
 
 void ServerFlags::declare_models(Flags& flags) {
   flags.section("Serving");
-  flags.add("-a, --alias NAME", "The model's name in the APIs (default: its file's)",
-            [this](const std::string& name) { alias_ = name; });
+  flags.add("-a, --alias NAME", "The model's name in the APIs (default: its file's); of a list, the first",
+            [this](const std::string& name) { alias_ = name.substr(0, name.find(',')); });
   flags.add("--models-dir FOLDER", "Serve each model in the folder by its name, loaded when it is asked for",
             [this](const std::string& path) { settings_.folder = parse_path(path); });
   flags.add("--models-mem SIZE", "Memory for all loaded models and their caches (default: what is free)",
             [this](const std::string& size) { settings_.budget = parse_bytes(size); });
   flags.add("--models-max N", "The most models that are loaded at once", settings_.most_loaded, 1, SIZE_MAX);
+  flags.add("--lora-init-without-apply", "LoRA adapters have no strength until a request gives them some",
+            holds_back_adapters_);
   flags.add("--embedding, --embeddings", "Load the model for embeddings at the start",
             [this](const std::string&) { settings_.first_use = Readout::Kind::embeddings; });
   flags.add("--rerank, --reranking", "Load it for reranking",
@@ -64,7 +68,7 @@ void ServerFlags::declare_access(Flags& flags) {
         true;
   };
   add_list("--api-key KEY,...", "Requests must bring one of these", settings_.guard.keys);
-  flags.add("--api-key-file FILE", "The same, one on each line",
+  flags.add("--api-key-file FILE", "The same, one on each line that does not start with #",
             [this](const std::string& path) { add_words(settings_.guard.keys, read_text(path), '\n'); });
   add_list("--allow-host NAME,...", "Names besides localhost that the server may be reached by, or *",
            settings_.guard.hosts);
@@ -103,6 +107,9 @@ server::Settings ServerFlags::settings(const ModelFlags& model) const {
     settings.model.options = model.options_without_path();
   }
   settings.model.options.most_sequences = most_sequences_;
+  for (AdapterFile& adapter : settings.model.options.adapters) {
+    if (holds_back_adapters_ && adapter.kind == AdapterFile::Kind::lora) adapter.strength = 0;
+  }
   return settings;
 }
 

@@ -18,6 +18,7 @@ class ServerFlags {
 
   server::Settings settings_;
   std::string alias_;
+  bool holds_back_adapters_ = false;
   size_t most_sequences_ = ModelOptions().most_sequences;
 };
 

@@ -85,7 +85,7 @@ path obtain(const ModelName& name, bool prefer_cache, const ProgressCallback& pr
   const std::optional<path> cached = find_cached(cache, name.tag);
   if (cached && (prefer_cache || settings.offline)) return *cached;
   if (settings.offline)
-    fail("not in the cache at {}, and HF_HUB_OFFLINE forbids downloading it", settings.cache.string());
+    fail("not in the cache at {}, and --offline or HF_HUB_OFFLINE forbids downloading it", settings.cache.string());
   Client client(name.repository, settings, progress);
   try {
     return update(client, cache, client.list(cached ? 1 : settings.attempts), name.tag);

@@ -80,7 +80,7 @@ Catalog::Lease Catalog::open(const std::optional<std::string>& name, std::option
     keep_waiting();
     std::this_thread::sleep_for(kLookInterval);
   }
-  Lease model = std::make_shared<const ServedModel>(listing.name, std::move(blueprint), settings_.model);
+  Lease model = std::make_shared<const ServedModel>(listing.name, std::move(blueprint), settings_.model, adapters_);
   const std::lock_guard lock(mutex_);
   slots_.push_back({listing.name, use.value_or(Use::own), bytes, model});
   return model;

@@ -21,7 +21,7 @@ class Catalog {
   using Use = Readout::Kind;
   using Lease = std::shared_ptr<const ServedModel>;  // the model stays loaded while one exists
 
-  explicit Catalog(Settings settings) : settings_(std::move(settings)) {}
+  explicit Catalog(Settings settings) : settings_(std::move(settings)), adapters_(settings_.model.options.adapters) {}
 
   std::vector<Listing> list() const;
   // An unknown name is a Refusal. So is none, among several models.
@@ -33,6 +33,8 @@ class Catalog {
       const std::optional<std::string>& name, std::optional<Use> use,
       const std::function<void()>& keep_waiting = [] {});
   std::vector<Lease> loaded() const;
+
+  Adapters& adapters() { return adapters_; }
 
  private:
   struct Slot {
@@ -48,6 +50,7 @@ class Catalog {
   bool make_room(size_t bytes);
 
   const Settings settings_;
+  Adapters adapters_;
   std::timed_mutex loading_;  // one at a time, since each measures the memory that is free
   mutable std::mutex mutex_;  // guards the slots
   Slots slots_;

@@ -31,11 +31,13 @@ std::vector<Embedded> embed_all(Call& call, const ServedModel& model, const std:
   if (inputs.size() > kMostInputs)
     fail("{} inputs are more than the limit of {}; send them in parts", inputs.size(), kMostInputs);
   std::vector<Embedded> results(inputs.size());
+  const std::vector<float> strengths = model.adapters().strengths();
   std::deque<JobHandle> running;
   for (size_t done = 0; done < inputs.size(); ++done) {
     for (size_t next = done + running.size(); next < inputs.size() && running.size() < kJobsAtOnce; ++next) {
       inputs[next].blame([&] {
         EmbedJob job = job_for(inputs[next]);
+        job.strengths = strengths;
         results[next].tokens = job.tokens.size();
         running.push_back(model.engine().submit(std::move(job)));
       });

@@ -10,6 +10,15 @@ using replies::Piece;
 constexpr std::chrono::milliseconds kClientCheckInterval{100};
 constexpr size_t kCallIdLetters = 9;  // and no prefix: Mistral's templates take nothing else
 
+void add_defaults(const Defaults& defaults, replies::Question& question) {
+  Json variables = Json::parse(defaults.variables);
+  if (question.thinks) variables.erase("enable_thinking");
+  if (question.effort) variables.erase("reasoning_effort");
+  variables.update(question.variables);
+  question.variables = std::move(variables);
+  if (!question.thinks && !question.variables.contains("enable_thinking")) question.thinks = defaults.thinks;
+}
+
 }  // namespace
 
 std::optional<Json> ToolCall::whole_arguments() const {
@@ -29,7 +38,7 @@ Generation::Generation(Call& call, const ServedModel& model, GenerateJob job) : 
 Generation::Generation(Call& call, const ServedModel& model, GenerateJob job, replies::Question question)
     : exchange_(call.exchange()) {
   question.stop = std::exchange(job.stop, {});
-  replies::Turn turn = turn_for(model, question);
+  replies::Turn turn = turn_for(model, std::move(question));
   job.prompt = std::move(turn.prompt.tokens);
   job.boundaries = std::move(turn.prompt.boundaries);
   start(model, std::move(job), turn.new_reader);
@@ -133,7 +142,8 @@ void require_room(const ServedModel& model, size_t prompt, size_t more) {
   throw std::move(refusal);
 }
 
-replies::Turn turn_for(const ServedModel& model, const replies::Question& question) {
+replies::Turn turn_for(const ServedModel& model, replies::Question question) {
+  add_defaults(model.defaults(), question);
   if (question.messages.empty()) fail("messages: give at least one");
   if (model.chat_template() || !model.blueprint().plan.has_source) return model.protocol().ask(question);
   if (!question.tools.empty() || question.schema || question.gbnf)

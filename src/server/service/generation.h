@@ -80,9 +80,9 @@ Event wait_for_event(const Exchange& exchange, JobHandle& job);
 // Throws a Refusal with both counts if the model cannot hold that many tokens, and `more` after them.
 void require_room(const ServedModel& model, size_t prompt, size_t more);
 
-// The question's prompt, grammar and readers. A model with an encoder and no template takes the system prompt and
-// the last message.
-replies::Turn turn_for(const ServedModel& model, const replies::Question& question);
+// The question's prompt, grammar and readers, with the server's defaults. A model with an encoder and no template takes
+// the system prompt and the last message.
+replies::Turn turn_for(const ServedModel& model, replies::Question question);
 
 // For images, sound and files.
 [[noreturn]] void refuse_media(const Field& part);

@@ -7,11 +7,12 @@
 
 namespace lamina::server {
 
-ServedModel::ServedModel(std::string name, Blueprint blueprint, const ModelSettings& settings)
+ServedModel::ServedModel(std::string name, Blueprint blueprint, const ModelSettings& settings, const Adapters& adapters)
     : name_(std::move(name)),
       blueprint_(std::move(blueprint)),
       chat_template_(settings.chat_template ? settings.chat_template : find_chat_template(metadata())),
-      defaults_(settings.defaults_for(metadata())) {
+      defaults_(settings.defaults_for(metadata())),
+      adapters_(adapters) {
   if (blueprint_.model.purpose.gives != Gives::spectra) tokenizer_ = std::make_shared<const Tokenizer>(metadata());
   try {
     if (chat_template_)
@@ -43,6 +44,7 @@ std::shared_ptr<const grammar::Vocabulary> ServedModel::vocabulary() const {
 GenerateJob ServedModel::new_job() const {
   GenerateJob job = defaults_.job;
   if (!defaults_.keeps_seed) job.sampling.seed = std::random_device()();
+  job.strengths = adapters_.strengths();
   return job;
 }
 

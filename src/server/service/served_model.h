@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "engine/engine.h"
+#include "server/service/adapters.h"
 #include "server/settings.h"
 #include "text/replies/protocol.h"
 
@@ -11,11 +12,14 @@ namespace lamina::server {
 // A loaded model, with all that turns a request into its jobs. Any thread may use it.
 class ServedModel {
  public:
-  ServedModel(std::string name, Blueprint blueprint, const ModelSettings& settings);
+  // The adapters outlive it.
+  ServedModel(std::string name, Blueprint blueprint, const ModelSettings& settings, const Adapters& adapters);
 
   const std::string& name() const { return name_; }
   const Blueprint& blueprint() const { return blueprint_; }
   const Metadata& metadata() const { return blueprint_.checkpoint.metadata; }
+  const Defaults& defaults() const { return defaults_; }
+  const Adapters& adapters() const { return adapters_; }
   Engine& engine() const { return *engine_; }
 
   // Each is an Error for a model that has none.
@@ -28,7 +32,7 @@ class ServedModel {
   // Built when it is first asked for.
   std::shared_ptr<const grammar::Vocabulary> vocabulary() const;
 
-  // With the defaults, and a seed.
+  // With the defaults, the adapters' present strengths, and a seed.
   GenerateJob new_job() const;
 
  private:
@@ -39,6 +43,7 @@ class ServedModel {
   std::optional<replies::Protocol> protocol_;
   std::string why_no_protocol_ = "the model has no chat template; start the server with --chat-template-file";
   Defaults defaults_;
+  const Adapters& adapters_;
   std::unique_ptr<Engine> engine_;
 
   mutable std::mutex mutex_;

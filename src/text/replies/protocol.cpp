@@ -150,12 +150,13 @@ Prompt write_prompt(const ChatFormat& format, const Dialect& dialect, const Ques
   if (question.continues) earlier.erase(earlier.size() - 1);
   const History history = adapt_history(earlier, tools, dialect.abilities, syntax.family, syntax.thinking);
   const Json variables = variables_for(question);
-  ChatOptions options{.variables = &variables, .own_prefix = history.own_prefix};
+  ChatOptions options{
+      .add_generation_prompt = question.opens_reply, .variables = &variables, .own_prefix = history.own_prefix};
   Prompt prompt = dialect.render(format, history.messages, tools, options);
 
   Opening opening(dialect, start_after(prompt.text, syntax.thinking));
   const bool is_off = variables.value("enable_thinking", Json()) == false;
-  if (is_off && dialect.can_think && !dialect.has_thinking_switch) opening.skip_thinking();
+  if (is_off && question.opens_reply && dialect.can_think && !dialect.has_thinking_switch) opening.skip_thinking();
   if (question.continues) {
     const Json& begun = question.messages.back();
     opening.begin_with(begun.value("reasoning_content", ""), begun.value("content", ""));

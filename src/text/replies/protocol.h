@@ -32,6 +32,7 @@ struct Question {
   std::optional<std::string> effort;  // of the thinking: "low", "medium" or "high"
   bool splits_reasoning = true;       // or it stays in the content, with its tags
   bool continues = false;             // the last message is the assistant's, and the reply goes on from its end
+  bool opens_reply = true;            // or the prompt ends with the last message
   std::vector<std::string> stop;      // they count in the content alone
 };
 

@@ -1,5 +1,6 @@
 #include "server/apis/openai/openai.h"
 #include "server/service/reply_fields.h"
+#include "server/service/timings.h"
 
 namespace lamina::server::openai {
 namespace {
@@ -49,6 +50,7 @@ void reply_whole(Call& call, Generation& generation, Json reply) {
                                 {"finish_reason", finish_reason(answer)}});
   }
   reply["usage"] = describe_usage(generation.usage());
+  reply["timings"] = describe_timings(generation.answers());
   call.reply(reply);
 }
 
@@ -60,10 +62,13 @@ void reply_in_chunks(Call& call, Generation& generation, Json chunk, bool with_u
   };
   for (size_t choice = 0; choice < generation.answers().size(); ++choice)
     send(choice, {{"role", "assistant"}, {"content", ""}});
+  size_t unfinished = generation.answers().size();
   while (std::optional<Delta> delta = generation.next()) {
     const Answer& answer = generation.answers()[delta->choice];
     for (const Piece& piece : delta->pieces) send(delta->choice, describe_piece(piece, answer, delta->earlier_calls));
-    if (delta->is_last) send(delta->choice, Json::object(), finish_reason(answer));
+    if (!delta->is_last) continue;
+    if (--unfinished == 0) chunk["timings"] = describe_timings(generation.answers());
+    send(delta->choice, Json::object(), finish_reason(answer));
   }
   if (with_usage) {
     chunk["choices"] = Json::array();
@@ -82,6 +87,7 @@ void chat(Call& call) {
   const bool streams = body["stream"].flag().value_or(false);
   const bool with_usage = body["stream_options"]["include_usage"].flag().value_or(false);
   const ServedModel& model = call.model(Catalog::Use::own);
+  if (!body["reasoning_format"]) question.splits_reasoning = model.defaults().splits_reasoning;
   GenerateJob job = read_job(body, model);
   job.choices = body["n"].integer(1, kMostChoices).value_or(1);
 

@@ -16,7 +16,6 @@ void read_effort(const Field& effort, replies::Question& question);
 // Arguments that are no JSON object, as a reply that was cut off leaves them, stay the text that they are.
 Json read_arguments(const Field& arguments);
 
-// llama-server's errors have this shape too.
 Json describe(const Refusal& refusal);
 void break_off(Call& call, const Refusal& refusal);
 

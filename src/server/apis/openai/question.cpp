@@ -56,6 +56,16 @@ void read_format(const Field& body, Question& question) {
   question.schema = schema.object().value_or(Json{{"type", "object"}});
 }
 
+// llama-server continues an assistant's last message unasked; vLLM's clients say what they want.
+void read_ending(const Field& body, Question& question) {
+  const std::optional<bool> opens = body["add_generation_prompt"].flag();
+  const std::optional<bool> continues = body["continue_final_message"].flag();
+  if (opens == true && continues == true) fail("set add_generation_prompt or continue_final_message, not both");
+  const bool is_begun = !question.messages.empty() && question.messages.back()["role"] == "assistant";
+  question.continues = continues.value_or(is_begun && opens != false);
+  question.opens_reply = question.continues || opens != false;
+}
+
 }  // namespace
 
 Json read_arguments(const Field& arguments) {
@@ -87,7 +97,7 @@ void read_effort(const Field& effort, Question& question) {
 Question read_question(const Field& body) {
   Question question;
   for (const Field& message : body["messages"].required().items()) question.messages.push_back(read_message(message));
-  question.continues = !question.messages.empty() && question.messages.back()["role"] == "assistant";
+  read_ending(body, question);
   read_tools(body, question);
   read_format(body, question);
   question.variables = body["chat_template_kwargs"].object().value_or(Json::object());

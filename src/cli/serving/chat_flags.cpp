@@ -1,0 +1,75 @@
+#include "cli/serving/chat_flags.h"
+
+#include "base/file.h"
+#include "cli/flags/values.h"
+#include "server/service/fields.h"
+
+namespace lamina::cli {
+namespace {
+
+constexpr std::string_view kChatMl =
+    "{% for message in messages %}{{ '<|im_start|>' + message.role + '\\n' + message.content + '<|im_end|>\\n' }}"
+    "{% endfor %}{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}";
+
+// llama-server has many templates built in. The name of one would be a valid template that drops every message.
+std::string parse_template(const std::string& text) {
+  if (text == "chatml") return std::string(kChatMl);
+  if (text.find('{') == std::string::npos)
+    fail("only chatml is built in, not {}; leave it out for the model's own, or see --chat-template-file", quote(text));
+  return text;
+}
+
+}  // namespace
+
+void ChatFlags::declare(Flags& flags) {
+  flags.section("Chats");
+  flags.add("--no-cache-prompt", "Compute each prompt anew, unless its request sets cache_prompt",
+            [this](const std::string&) { defaults_.job.reuse = false; });
+  declare_reasoning(flags);
+  flags.add("--chat-template-kwargs JSON", "An object of variables for the template", [this](const std::string& text) {
+    if (!server::parse_request_json(text).is_object()) fail("expected a JSON object, not {}", quote(text));
+    defaults_.variables = text;
+  });
+  flags.add("--chat-template JINJA", "A template's source, or chatml, in place of the model's own",
+            [this](const std::string& text) { template_ = parse_template(text); });
+  generation_.declare(flags);
+}
+
+void ChatFlags::declare_reasoning(Flags& flags) {
+  flags.add("-rea, --reasoning on|off|auto", "Whether the model thinks first (default: auto, as its template has it)",
+            [this](const std::string& choice) {
+              if (parse_choice(choice, {"on", "off", "auto"}) != "auto") defaults_.thinks = choice == "on";
+            });
+  flags.add("--reasoning-budget N", "0 is --reasoning off, and -1 no limit", [this](const std::string& count) {
+    if (parse_choice(count, {"0", "-1"}) == "0") defaults_.thinks = false;
+  });
+  flags.add("--reasoning-format FORMAT", "none leaves reasoning in a chat completion's content (default: auto)",
+            [this](const std::string& format) {
+              defaults_.splits_reasoning = parse_choice(format, {"auto", "deepseek", "none"}) != "none";
+            });
+}
+
+void ChatFlags::apply(server::ModelSettings& settings) const {
+  if (generation_.shifts_context())
+    throw UsageError("--context-shift: the server never drops part of a prompt; leave it out, or raise -c");
+  if (generation_.grammar()) throw UsageError("the server has no format of its own; give each request one");
+  settings.chat_template = template_;
+  if (!generation_.template_file().empty()) {
+    if (template_) throw UsageError("give --chat-template or --chat-template-file, not both");
+    settings.chat_template = read_text(generation_.template_file());
+  }
+  settings.defaults_for = [this](const Metadata& metadata) {
+    const ReplySettings reply = generation_.settings_for(metadata);
+    server::Defaults defaults = defaults_;
+    defaults.job.sampling = reply.sampling;
+    defaults.job.sampling.seed = reply.seed.value_or(0);
+    defaults.keeps_seed = reply.seed.has_value();
+    defaults.job.max_tokens = reply.max_tokens;
+    defaults.job.diffusion = reply.diffusion;
+    defaults.job.stop = reply.stop;
+    defaults.job.ignore_eos = reply.ignore_eos;
+    return defaults;
+  };
+}
+
+}  // namespace lamina::cli

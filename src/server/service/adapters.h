@@ -1,0 +1,39 @@
+#pragma once
+
+#include <mutex>
+
+#include "engine/load.h"
+
+namespace lamina::server {
+
+class Field;
+
+// A server's adapters, and how strongly each acts on a request that does not say. Any thread may use it.
+class Adapters {
+ public:
+  explicit Adapters(std::vector<AdapterFile> files) : files_(std::move(files)) {
+    for (const AdapterFile& file : files_) strengths_.push_back(file.strength);
+  }
+
+  std::span<const AdapterFile> files() const { return files_; }
+
+  std::vector<float> strengths() const {
+    const std::lock_guard lock(mutex_);
+    return strengths_;
+  }
+
+  void set_strengths(std::vector<float> strengths) {
+    const std::lock_guard lock(mutex_);
+    strengths_ = std::move(strengths);
+  }
+
+  // From a list of {id, scale}, where an id counts the adapters of one kind. Those of that kind not listed get 0.
+  void read_strengths(const Field& list, AdapterFile::Kind kind, std::span<float> strengths) const;
+
+ private:
+  const std::vector<AdapterFile> files_;
+  mutable std::mutex mutex_;
+  std::vector<float> strengths_;
+};
+
+}  // namespace lamina::server

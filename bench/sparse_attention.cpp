@@ -12,7 +12,7 @@
 namespace lamina {
 namespace {
 
-constexpr size_t kMostTokens = 32;
+constexpr size_t kMostTokens = 16;
 
 std::vector<float> noise(size_t count, std::minstd_rand& random) {
   std::vector<float> values(count);
@@ -70,7 +70,7 @@ void layer(benchmark::State& state, Value (*attention)(Inputs&, bool)) {
 void settings(benchmark::internal::Benchmark* benchmark) {
   benchmark->ArgNames({"sparse", "depth", "tokens"})
       ->ArgsProduct({{0, 1}, {2048, 65536}, {1, kMostTokens}})
-      ->Iterations(5)
+      ->Iterations(2)
       ->Unit(benchmark::kMillisecond);
 }
 

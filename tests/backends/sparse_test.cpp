@@ -66,6 +66,21 @@ TEST(Shortlist, TakesBlocksStridesAndWeights) {
   }
 }
 
+TEST(Shortlist, AStepWithManyScoresGoesInBatches) {
+  constexpr size_t kTokens = 512;  // with five lists each, more scores than one thread keeps at a time
+  Sketch sketch;
+  const Trial trial(lists(sketch, 5, kTokens, {3}), kTokens);
+  EXPECT_TRUE(trial.on_cpu({.chunk = kTokens, .threads = 1}) == trial.on_cpu({.chunk = 64}));
+}
+
+TEST(Shortlist, AQueryFindsItsOwnKeyAmongRoundedOnes) {
+  constexpr size_t kTokens = 70;
+  Sketch sketch;
+  const Value x = by_position(sketch, 128, sketch.normal(128 * kTokens));
+  const Matrix best = Trial(shortlist(x, remember_keys(x), {1}), kTokens, {q4_0, f16}).on_cpu();
+  for (size_t position = 0; position < kTokens; ++position) EXPECT_EQ(best[position][0], position);
+}
+
 TEST(Shortlist, RefusesAContextWhoseNumbersFloatsCannotHold) {
   Sketch sketch;
   sketch.graph.output = shortlist(sketch.input(4), remember_keys(sketch.input(4)), {2}).id();
@@ -84,7 +99,11 @@ TEST(SparseAttention, WithAllOnTheListItIsPlainAttention) {
     return listed ? attend_sparsely(queries, {{memory, lists(sketch, 2, kTokens, {kTokens})}})
                   : attend(queries, memory);
   };
-  EXPECT_TRUE(Trial(seen(sparse, true), kTokens).on_cpu() == Trial(seen(plain, false), kTokens).on_cpu());
+  const Value listed = seen(sparse, true);
+  const Value all = seen(plain, false);
+  for (const CacheTypes types : {CacheTypes{f32, f32}, CacheTypes{q8_0, q4_0}}) {
+    EXPECT_TRUE(Trial(listed, kTokens, types).on_cpu() == Trial(all, kTokens, types).on_cpu());
+  }
 }
 
 TEST(SparseAttention, AnEntryOffTheListChangesNothing) {

@@ -12,6 +12,8 @@ THOUGHT = "I must look."
 CALLS = [("weather", {"city": "Paris"}), ("weather", {"city": "東京"})]
 GREETING = "Hello there, **friend**. <b>Bye</b>"
 VERDICT = "It is sunny."
+PLAN = "A table would suit this."
+CODE = 'for city in cities:\n    print(f"<{city}>")'
 
 # By the marker that the template ends with. No token may occur twice.
 REPLIES = {
@@ -21,6 +23,11 @@ REPLIES = {
     ],
     "<|after_results|>": ["It ", "is sun", "ny."],
     "<|plain|>": ["Hello", " there,", " **fri", "end**.", " <b>Bye</b>"],
+    "<|markdown|>": [
+        f"<think>\n{PLAN}\n</think>\n\n## Wea", "ther\n\n| City | °C |\n|---|--:|\n| Par",
+        "is | 21 |\n| 東京 | 9 |\n\n``", f"`python\n{CODE}\n```\n\n1. Take a *coat*\n   - or `two`\n",
+        "2. See https://example.com\n\n> Rain is rare.",
+    ],
 }  # fmt: skip
 
 TEMPLATE = """
@@ -41,7 +48,8 @@ Call tools as <tool_call>
 </tool_call>{% endfor %}<|im_end|>
 {% endfor %}
 {%- if add_generation_prompt %}<|im_start|>assistant
-{{ '<|after_results|>' if messages[-1].role == 'tool' else '<|with_tools|>' if tools else '<|plain|>' }}{% endif %}"""
+{{ '<|after_results|>' if messages[-1].role == 'tool' else '<|with_tools|>' if tools
+   else '<|markdown|>' if 'Markdown' in (messages[-1].content or '') else '<|plain|>' }}{% endif %}"""
 
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 CONTROL, WIDTH = 3, 32

@@ -28,7 +28,8 @@ lamina_component(backends USES graph TESTS_USE layers)
 include(cmake/kernels.cmake)
 lamina_component(memory USES backends PRIVATE PkgConfig::xxhash)
 lamina_component(engine USES memory models text/grammar text/tokenizer PRIVATE Threads::Threads)
-lamina_component(server USES engine text/replies PRIVATE Boost::headers CURL::libcurl OpenSSL::Crypto)
+lamina_component(server USES engine text/replies
+                 PRIVATE Boost::headers CURL::libcurl OpenSSL::Crypto PkgConfig::prometheus)
 target_compile_definitions(lamina_server PRIVATE LAMINA_VERSION="${PROJECT_VERSION}")
 lamina_component(speech USES engine
                  PRIVATE nlohmann_json::nlohmann_json PkgConfig::utf8proc PkgConfig::kissfft PkgConfig::sndfile)

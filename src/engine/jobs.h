@@ -72,10 +72,11 @@ using Job = std::variant<GenerateJob, EvaluateJob, EmbedJob>;
 
 namespace event {
 
-// After each step that leaves part of the prompt unread. `done` includes what the cache had.
+// At the start, and after each step that leaves part of the prompt unread.
 struct Progress {
   size_t done = 0;
   size_t total = 0;
+  size_t cached = 0;  // of those that are done
 };
 
 // One for each generated token, the end token too. `text` is valid UTF-8 and often empty: an unfinished character, or

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "engine/jobs.h"
 #include "engine/load.h"
 #include "server/http/guard.h"
@@ -16,6 +18,7 @@ struct Defaults {
   std::optional<bool> thinks;
   std::string variables = "{}";
   bool splits_reasoning = true;
+  bool is_verbose = false;  // a chat completion shows its prompt
 };
 
 // What all models of one server have in common.
@@ -28,7 +31,9 @@ struct ModelSettings {
 
 struct Settings {
   ModelSettings model;
-  std::string name;              // of the one model in model.options, which answers to every name
+  std::string name;               // of the one model in model.options, which answers to every name
+  std::set<std::string> aliases;  // and its tags: only for lists of models
+  std::set<std::string> tags;
   std::filesystem::path folder;  // or else, of several
   std::optional<Readout::Kind> first_use;
   size_t budget = 0;  // for all models; 0 for what is free

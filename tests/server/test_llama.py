@@ -1,13 +1,14 @@
 """llama-server's routes. Expected values come from a scripted model, from `lamina logits` and from other commands."""
 
 import json
+import re
 import shlex
 
 import numpy as np
 import pytest
 
 from scripted import GREETING
-from serving import serving
+from serving import serving, wait_for
 from zoo import CASES
 from zoo.files import write_model
 from zoo.model import CHATML, Model
@@ -81,6 +82,53 @@ def test_timings_count_what_the_cache_gave(server, route, stream):
     assert cold["predicted_per_second"] == pytest.approx(1000 * 4 / cold["predicted_ms"])
 
 
+@pytest.mark.parametrize("route", ["/completion", "/v1/chat/completions"])
+def test_progress_rises_from_the_cache_to_the_whole_prompt(server, route):
+    def reports(text):
+        request = {"prompt": text, "messages": [{"role": "user", "content": text}], "n_predict": 2}
+        events = server.post(route, request | {"stream": True, "return_progress": True}).events()
+        found = [event["prompt_progress"] for event in events if "prompt_progress" in event]
+        timings = events[-1]["timings"]
+        done = [report["processed"] for report in found]
+        assert len(done) >= 2 and done == sorted(set(done))
+        assert {(report["cache"], report["total"]) for report in found} == {(timings["cache_n"], done[-1])}
+        assert done[-1] == timings["cache_n"] + timings["prompt_n"]
+        return done
+
+    text = route + "0123456789" * 60
+    first = reports(text)
+    assert reports(text) == [first[-1] - 1, first[-1]]
+
+
+def test_a_completion_keeps_to_a_grammar_or_a_schema(server):
+    assert re.fullmatch("[0-9]{3}!", complete(server, prompt="a", grammar='root ::= [0-9]{3} "!"')["content"])
+    assert complete(server, prompt="a", grammar="", json_schema={"enum": ["é", "b"]})["content"] in ('"é"', '"b"')
+
+
+def test_metrics_count_work_and_load(lamina, model_file):
+    def metrics():
+        text = server.request("GET", "/metrics").text
+        assert "# TYPE llamacpp:prompt_tokens_total counter" in text and "# TYPE vllm:kv_cache_usage_perc gauge" in text
+        return {name: float(value) for name, value in re.findall(r'^(\S+){model_name="a\\"b"} (\S+)$', text, re.M)}
+
+    def load():
+        found = metrics()
+        return found["vllm:num_requests_running"], found["vllm:num_requests_waiting"], found["vllm:kv_cache_usage_perc"]
+
+    with serving(lamina, "-m", model_file("llama"), "-a", 'a"b', "-np", 2) as server:
+        for _ in range(2):
+            complete(server, prompt=[7] * 10, **GREEDY)
+        names = ["llamacpp:prompt_tokens_total", "lamina:cached_tokens_total", "llamacpp:tokens_predicted_total"]
+        assert [metrics()[name] for name in names] == [11, 9, 8] and load() == (0, 0, 0)
+
+        connection = server.connect()
+        connection.request("POST", "/completion", json.dumps({"prompt": "a", "n_cmpl": 50, "ignore_eos": True}))
+        wait_for(lambda: load()[:2] == (2, 48), "two replies to run")
+        assert 0 < load()[2] <= 1 and server.request("GET", "/slots?fail_on_no_slot=1").status == 503
+        connection.close()
+        wait_for(lambda: load() == (0, 0, 0), "the replies to stop")
+
+
 def test_fields_are_selected_and_a_full_context_is_told(server):
     paths = ["truncated", "timings/predicted_n", "generation_settings/top_p", "stop/x", "none"]
     found = complete(server, prompt=[7] * 2046, top_p=0.3, ignore_eos=True, response_fields=paths)
@@ -96,6 +144,9 @@ def test_fields_are_selected_and_a_full_context_is_told(server):
         ("/completion", {"prompt": [7, 384]}, 400, "prompt[1]"),
         ("/completion", {"prompt": ["a"] * 65, "n_cmpl": 2}, 400, "limit of 128"),
         ("/completion", {"prompt": {"prompt_string": "a", "multimodal_data": ["AA=="]}}, 400, "text only"),
+        ("/completion", {"prompt": "a", "n_indent": 2}, 400, "n_indent"),
+        ("/completion", {"prompt": "a", "grammar": "root ::= other"}, 400, "grammar: "),
+        ("/completion", {"prompt": "a", "json_schema": {"type": "hue"}}, 400, "json_schema: "),
         ("/infill", {"input_prefix": "a", "input_suffix": "b"}, 501, "filling in the middle"),
         ("/detokenize", {"tokens": [-1]}, 400, "tokens[0]"),
         ("/embedding", {"content": "a", "embd_normalize": 1}, 400, "embd_normalize"),
@@ -187,10 +238,14 @@ def test_an_adapter_is_given_its_strength_while_the_server_runs(lamina, case_fil
 
 
 def test_a_command_line_of_llama_server(server_for, model_file):
-    idle = shlex.split("--n-gpu-layers 99 -fa --jinja --metrics --mlock --no-mmap --slots -cb")
-    flags = "-a one,two -c 512 -np 3 -b 64 -ub 32 -ctk q8_0 -ctv q8_0 --temp 0.3 -s 7 -n 5 --stop x --offline"
+    idle = shlex.split("--n-gpu-layers 99 -fa --jinja --metrics --mlock --no_mmap --slots -cb")
+    flags = (
+        "-a two,one --tags small -c 512 -np 3 -b 64 -ub 32 -ctk q8_0 -ctv q8_0 --temp 0.3 -s 7 -n 5 --stop x --offline"
+    )
     server = server_for("llama", *idle, *flags.split())
     assert server.log.read_text().count("has no effect") == len(idle) - 1
+    [listed] = server.request("GET", "/models").json()["data"]
+    assert (listed["id"], listed["aliases"], listed["tags"]) == ("one", ["one", "two"], ["small"])
     props = server.request("GET", "/props").json()
     assert (props["total_slots"], props["model_alias"], props["chat_template"]) == (3, "one", CHATML)
     assert (props["default_generation_settings"]["n_ctx"], props["model_path"]) == (512, str(model_file("llama")))
@@ -211,6 +266,22 @@ def test_flags_give_a_template_its_defaults(server_for):
         assert server_for("llama", *flags).post("/apply-template", HELLO | options).json()["prompt"] == expected
 
 
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("chatml", "<s><|im_start|>user\nHello<|im_end|>\n<|im_start|>assistant\n"),
+        (
+            "llama3",
+            "<s><|start_header_id|>user<|end_header_id|>\n\nHello<|eot_id|>"
+            "<|start_header_id|>assistant<|end_header_id|>\n\n",
+        ),
+    ],
+)
+def test_a_template_by_name_as_the_model_reads_it(server_for, name, expected):
+    reply = server_for("llama", "--chat-template", name, "-v").post("/v1/chat/completions", HELLO | {"n_predict": 1})
+    assert reply.json()["__verbose"]["prompt"] == expected
+
+
 def test_a_comment_among_keys_is_no_key(server_for, tmp_path):
     (tmp_path / "keys").write_bytes(b"# mine\r\nsecret\r\n")
     server = server_for("llama", "--api-key-file", tmp_path / "keys")
@@ -222,7 +293,7 @@ def test_a_comment_among_keys_is_no_key(server_for, tmp_path):
     ("flags", "cause"),
     [
         ("--context-shift", "never drops"),
-        ("--chat-template llama3", "only chatml"),
+        ("--chat-template vicuna", "only chatml"),
         ("--chat-template-kwargs [1]", "a JSON object"),
         ("--reasoning-budget 100", "--reasoning-budget"),
         ("--rope-scale 2", "no flag"),

@@ -11,11 +11,13 @@
 namespace lamina::cli {
 namespace {
 
-const Flag& flag_named(const Flags& flags, const std::string& name) {
+const Flag& flag_named(const Flags& flags, const std::string& given) {
+  std::string name = given;
+  std::replace(name.begin(), name.end(), '_', '-');  // as llama.cpp allows
   for (const Flag& flag : flags.all()) {
     if (std::find(flag.names.begin(), flag.names.end(), name) != flag.names.end()) return flag;
   }
-  fail("there is no flag {}", quote(name));
+  fail("there is no flag {}", quote(given));
 }
 
 // CLI11 would read -hf as -h -f, so each flag gets its last name, and its value as a word of its own. Values pass

@@ -11,11 +11,17 @@ constexpr std::string_view kChatMl =
     "{% for message in messages %}{{ '<|im_start|>' + message.role + '\\n' + message.content + '<|im_end|>\\n' }}"
     "{% endfor %}{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}";
 
-// llama-server has many templates built in. The name of one would be a valid template that drops every message.
+constexpr std::string_view kLlama3 =
+    "{% macro header(role) %}{{ '<|start_header_id|>' + role + '<|end_header_id|>\\n\\n' }}{% endmacro %}"
+    "{{ bos_token }}{% for message in messages %}{{ header(message.role) }}{{ message.content | trim }}<|eot_id|>"
+    "{% endfor %}{% if add_generation_prompt %}{{ header('assistant') }}{% endif %}";
+
+// llama-server has more templates built in. Such a name would be a valid template that drops every message.
 std::string parse_template(const std::string& text) {
   if (text == "chatml") return std::string(kChatMl);
+  if (text == "llama3") return std::string(kLlama3);
   if (text.find('{') == std::string::npos)
-    fail("only chatml is built in, not {}; leave it out for the model's own, or see --chat-template-file", quote(text));
+    fail("only chatml and llama3 are built in, not {}; see --chat-template-file", quote(text));
   return text;
 }
 
@@ -25,12 +31,13 @@ void ChatFlags::declare(Flags& flags) {
   flags.section("Chats");
   flags.add("--no-cache-prompt", "Compute each prompt anew, unless its request sets cache_prompt",
             [this](const std::string&) { defaults_.job.reuse = false; });
+  flags.add("-v, --verbose", "Each chat completion shows its prompt in __verbose", defaults_.is_verbose);
   declare_reasoning(flags);
   flags.add("--chat-template-kwargs JSON", "An object of variables for the template", [this](const std::string& text) {
     if (!server::parse_request_json(text).is_object()) fail("expected a JSON object, not {}", quote(text));
     defaults_.variables = text;
   });
-  flags.add("--chat-template JINJA", "A template's source, or chatml, in place of the model's own",
+  flags.add("--chat-template JINJA", "A template's source, chatml or llama3, in place of the model's own",
             [this](const std::string& text) { template_ = parse_template(text); });
   generation_.declare(flags);
 }

@@ -15,7 +15,7 @@ constexpr auto kIdleFlags = std::to_array<IdleFlags>({
     {"--device chooses where the whole model runs",
      "-ngl, --gpu-layers, --n-gpu-layers N;-sm, --split-mode MODE;-ts, --tensor-split SHARES;-mg, --main-gpu N;"
      "-ot, --override-tensor PATTERNS;-cmoe, --cpu-moe;-ncmoe, --n-cpu-moe N;-nkvo, --no-kv-offload"},
-    {"attention has one implementation", "-fa, --flash-attn [on|off|auto]"},
+    {"attention and sampling have one implementation each", "-fa, --flash-attn [on|off|auto];-bs, --backend-sampling"},
     {"the model's Jinja template is always used", "--jinja;--no-jinja"},
     {"there is one way to load weights",
      "--mlock;--mmap;--no-mmap;-dio, --direct-io;-lm, --load-mode MODE;-nr, --no-repack;--no-warmup;--no-mmproj"},
@@ -28,7 +28,7 @@ constexpr auto kIdleFlags = std::to_array<IdleFlags>({
     {"the route is always served", "--metrics;--slots;--no-slots"},
     {"it is the default", "--no-context-shift;--cache-prompt;--webui"},
     {"the log has only warnings and errors",
-     "-v, --verbose;-lv, --verbosity, --log-verbosity N;--log-disable;--log-colors [on|off|auto];--log-prefix;"
+     "-lv, --verbosity, --log-verbosity N;--log-disable;--log-colors [on|off|auto];--log-prefix;"
      "--log-timestamps;--no-perf"},
 });
 

@@ -22,6 +22,12 @@ void add_words(std::vector<std::string>& words, std::string_view text, char sepa
   if (words.size() == before) fail("it is empty");  // an unset variable must not leave the server open
 }
 
+std::set<std::string> set_of(std::string_view list) {
+  std::vector<std::string> words;
+  add_words(words, list, ',');
+  return {words.begin(), words.end()};
+}
+
 }  // namespace
 
 void ServerFlags::declare(Flags& flags) {
@@ -33,8 +39,10 @@ void ServerFlags::declare(Flags& flags) {
 
 void ServerFlags::declare_models(Flags& flags) {
   flags.section("Serving");
-  flags.add("-a, --alias NAME", "The model's name in the APIs (default: its file's); of a list, the first",
-            [this](const std::string& name) { alias_ = name.substr(0, name.find(',')); });
+  flags.add("-a, --alias NAME,...", "The model's names in the APIs (default: its file's)",
+            [this](const std::string& names) { settings_.aliases = set_of(names); });
+  flags.add("--tags TAG,...", "Words that /v1/models lists with it",
+            [this](const std::string& tags) { settings_.tags = set_of(tags); });
   flags.add("--models-dir FOLDER", "Serve each model in the folder by its name, loaded when it is asked for",
             [this](const std::string& path) { settings_.folder = parse_path(path); });
   flags.add("--models-mem SIZE", "Memory for all loaded models and their caches (default: what is free)",
@@ -100,9 +108,9 @@ server::Settings ServerFlags::settings(const ModelFlags& model) const {
   server::Settings settings = settings_;
   if (settings.folder.empty()) {
     settings.model.options = model.options();
-    settings.name = alias_.empty() ? model.name() : alias_;
-  } else if (model.names_a_model() || !alias_.empty()) {
-    throw UsageError("--models-dir takes the place of -m, -hf and --alias");
+    settings.name = settings.aliases.empty() ? model.name() : *settings.aliases.begin();
+  } else if (model.names_a_model() || !settings.aliases.empty() || !settings.tags.empty()) {
+    throw UsageError("--models-dir takes the place of -m, -hf, --alias and --tags");
   } else {
     settings.model.options = model.options_without_path();
   }

@@ -17,7 +17,6 @@ class ServerFlags {
   void declare_limits(Flags& flags);
 
   server::Settings settings_;
-  std::string alias_;
   bool holds_back_adapters_ = false;
   size_t most_sequences_ = ModelOptions().most_sequences;
 };

@@ -12,6 +12,7 @@ void Task::on_opened() {
   if (started_) return;
   started_ = Clock::now();
   counts_.cached_tokens = sequence.position;
+  report_progress();
 }
 
 void Task::on_computed(size_t tokens) {
@@ -20,8 +21,12 @@ void Task::on_computed(size_t tokens) {
   if (sequence.pending() == 0) {
     prompt_read_ = Clock::now();
   } else {
-    channel_->send(event::Progress{.done = sequence.position, .total = sequence.tokens.size()});
+    report_progress();
   }
+}
+
+void Task::report_progress() {
+  channel_->send(event::Progress{sequence.position, sequence.tokens.size(), counts_.cached_tokens});
 }
 
 event::Finished Task::summary(Reason reason, std::string error) const {

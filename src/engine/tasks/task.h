@@ -44,6 +44,8 @@ class Task {
   event::Finished& counts() { return counts_; }
 
  private:
+  void report_progress();
+
   using Clock = std::chrono::steady_clock;
 
   std::shared_ptr<Channel> channel_;

@@ -48,8 +48,8 @@ std::vector<Listing> list_models(const std::filesystem::path& folder) {
 }
 
 std::vector<Listing> Catalog::list() const {
-  return settings_.folder.empty() ? std::vector{Listing{settings_.name, settings_.model.options.path}}
-                                  : list_models(settings_.folder);
+  if (!settings_.folder.empty()) return list_models(settings_.folder);
+  return {{settings_.name, settings_.model.options.path, settings_.aliases, settings_.tags}};
 }
 
 // A name is only ever compared with those in the folder, and never becomes part of a path.

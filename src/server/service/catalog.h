@@ -10,6 +10,8 @@ namespace lamina::server {
 struct Listing {
   std::string name;
   std::filesystem::path path;
+  std::set<std::string> aliases;
+  std::set<std::string> tags;
 };
 
 // The GGUF files and model folders in a folder, by name. A subfolder with one GGUF model counts as that.

@@ -41,6 +41,7 @@ Generation::Generation(Call& call, const ServedModel& model, GenerateJob job, re
   replies::Turn turn = turn_for(model, std::move(question));
   job.prompt = std::move(turn.prompt.tokens);
   job.boundaries = std::move(turn.prompt.boundaries);
+  job.grammar = std::move(turn.grammar);
   start(model, std::move(job), turn.new_reader);
 }
 

@@ -2,9 +2,9 @@
 
 #include "server/apis/llama/llama.h"
 #include "server/service/infill.h"
+#include "server/service/llama_fields.h"
 #include "server/service/prompts.h"
 #include "server/service/reply_fields.h"
-#include "server/service/timings.h"
 #include "text/grammar/gbnf.h"
 #include "text/grammar/json_schema.h"
 
@@ -32,17 +32,26 @@ Json select_fields(const Json& result, std::span<const std::string> paths) {
   return selected;
 }
 
+std::shared_ptr<const grammar::Grammar> read_grammar(const Field& body, const ServedModel& model) {
+  const Field schema = body["json_schema"];
+  const Field gbnf = body["grammar"];
+  const std::string source = gbnf.text().value_or("");
+  if (schema && !source.empty()) schema.refuse("give it or a grammar, not both");
+  if (schema) return schema.blame([&] { return grammar::compile_json_schema(*schema.object(), model.vocabulary()); });
+  if (source.empty()) return nullptr;
+  return gbnf.blame([&] { return grammar::compile_gbnf(source, model.vocabulary()); });
+}
+
 // All the replies that one request asks for: some choices for each prompt.
 class Completion {
  public:
   Completion(Call& call, const ServedModel& model) : call_(call), model_(model), job_(read_job(call.body(), model)) {
     const Field body = call.body();
     job_.choices = body.any_of({"n_cmpl", "n"}).integer(1, kMostChoices).value_or(1);
-    body["grammar"].refuse_unless("", "this route takes none");
-    body["json_schema"].refuse_unless({}, "this route takes none");
+    job_.grammar = read_grammar(body, model);
+    check_llama_fields(body);
     streams_ = body["stream"].flag().value_or(false);
     with_tokens_ = body["return_tokens"].flag().value_or(false);
-    with_progress_ = body["return_progress"].flag().value_or(false);
     paths_ = body["response_fields"].texts();
   }
 
@@ -67,6 +76,7 @@ class Completion {
 
  private:
   void stream(Generation& generation, size_t first_index) {
+    ProgressReports progress(call_.body());
     while (const std::optional<Delta> delta = generation.next()) {
       std::string content;
       for (const replies::Piece& piece : delta->pieces) content += piece.text;
@@ -77,8 +87,9 @@ class Completion {
                  {"stop", false},
                  {"tokens_predicted", generation.answers()[delta->choice].tokens.size()},
                  {"tokens_evaluated", generation.prompt().size()}};
-      if (delta->progress) chunk["prompt_progress"] = describe_progress(*delta->progress);
-      if (delta->token || !content.empty() || (delta->progress && with_progress_)) call_.send_event(chunk);
+      const Json report = progress.after(*delta);
+      if (!report.is_null()) chunk["prompt_progress"] = report;
+      if (delta->token || !content.empty() || !report.is_null()) call_.send_event(chunk);
       if (delta->is_last) call_.send_event(describe_end(generation, delta->choice, index));
     }
   }
@@ -108,7 +119,6 @@ class Completion {
   GenerateJob job_;  // without a prompt
   bool streams_ = false;
   bool with_tokens_ = false;
-  bool with_progress_ = false;
   std::vector<std::string> paths_;
   std::deque<Generation> generations_;
 };

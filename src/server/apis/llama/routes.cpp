@@ -26,6 +26,7 @@ constexpr std::array kRoutes{
     Route{"GET", "/slots", slots},
     Route{"GET", "/lora-adapters", list_adapters},
     Route{"POST", "/lora-adapters", set_adapters},
+    Route{"GET", "/metrics", metrics},
 };
 
 std::string_view type_of(const Refusal& refusal) {

@@ -1,6 +1,6 @@
 #include "server/apis/openai/openai.h"
+#include "server/service/llama_fields.h"
 #include "server/service/reply_fields.h"
-#include "server/service/timings.h"
 
 namespace lamina::server::openai {
 namespace {
@@ -61,9 +61,16 @@ void reply_in_chunks(Call& call, Generation& generation, Json chunk, bool with_u
     call.send_event(chunk);
   };
   for (size_t choice = 0; choice < generation.answers().size(); ++choice)
-    send(choice, {{"role", "assistant"}, {"content", ""}});
+    send(choice, {{"role", "assistant"}, {"content", nullptr}});  // which it stays in a reply of only calls
+  chunk.erase("__verbose");
+  ProgressReports progress(call.body());
   size_t unfinished = generation.answers().size();
   while (std::optional<Delta> delta = generation.next()) {
+    if (Json report = progress.after(*delta); !report.is_null()) {
+      chunk["prompt_progress"] = std::move(report);
+      send(delta->choice, {{"content", ""}});
+      chunk.erase("prompt_progress");
+    }
     const Answer& answer = generation.answers()[delta->choice];
     for (const Piece& piece : delta->pieces) send(delta->choice, describe_piece(piece, answer, delta->earlier_calls));
     if (!delta->is_last) continue;
@@ -84,6 +91,7 @@ void chat(Call& call) {
   const Field body = call.body();
   body.accept({"user", "store", "metadata", "service_tier", "prompt_cache_key", "safety_identifier", "prediction"});
   replies::Question question = read_question(body);
+  check_llama_fields(body);
   const bool streams = body["stream"].flag().value_or(false);
   const bool with_usage = body["stream_options"]["include_usage"].flag().value_or(false);
   const ServedModel& model = call.model(Catalog::Use::own);
@@ -97,6 +105,8 @@ void chat(Call& call) {
              {"created", unix_seconds()},
              {"model", model.name()},
              {"choices", Json::array()}};
+  if (body["verbose"].flag().value_or(model.defaults().is_verbose))
+    reply["__verbose"]["prompt"] = model.tokenizer().decode(generation.prompt(), /*show_control=*/true);
   streams ? reply_in_chunks(call, generation, std::move(reply), with_usage)
           : reply_whole(call, generation, std::move(reply));
 }

@@ -6,7 +6,8 @@ namespace openai {
 namespace {
 
 Json describe_model(const Listing& listing) {
-  return {{"id", listing.name}, {"object", "model"}, {"created", 0}, {"owned_by", "lamina"}};
+  return {{"id", listing.name},   {"object", "model"},          {"created", 0},
+          {"owned_by", "lamina"}, {"aliases", listing.aliases}, {"tags", listing.tags}};
 }
 
 void models(Call& call) {

@@ -22,4 +22,3 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${model_files})
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/architectures.inc CONTENT "${entries}" @ONLY)
 
 target_include_directories(lamina_models PRIVATE ${PROJECT_BINARY_DIR}/generated)
-set_target_properties(lamina_models PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 32)

@@ -15,6 +15,19 @@ function(lamina_target_name result folder)
   set(${result} ${name} PARENT_SCOPE)
 endfunction()
 
+# Most of a file's time goes to the headers that its neighbours include too, so a folder compiles as one unit.
+function(lamina_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS ARGN)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    if(NOT folder MATCHES "/kernels")  # there the time goes to the code itself
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+endfunction()
+
 # Makes the library of src/FOLDER and the test program of tests/FOLDER.
 function(lamina_component folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;PRIVATE;TESTS_USE")
@@ -31,6 +44,7 @@ function(lamina_component folder)
     return()
   endif()
   add_library(${target} STATIC ${sources})
+  lamina_compile_by_folder(${target} ${sources})
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
 

@@ -277,7 +277,7 @@ void set_template(const std::string& name, std::string text, Metadata& metadata)
   metadata.set(name == "default" ? "tokenizer.chat_template" : "tokenizer.chat_template." + name, std::move(text));
 }
 
-void read_templates(const json& config, Metadata& metadata) {
+void read_chat_templates(const json& config, Metadata& metadata) {
   const json& templates = setting(config, "chat_template");
   if (templates.is_string()) {
     set_template("default", templates.get<std::string>(), metadata);
@@ -290,7 +290,7 @@ void read_templates(const json& config, Metadata& metadata) {
 
 // Each of these files overrides tokenizer_config.json and those before it.
 void read_template_files(const fs::path& folder, Metadata& metadata) {
-  with_json(folder / "chat_template.json", [&](const json& file) { read_templates(file, metadata); });
+  with_json(folder / "chat_template.json", [&](const json& file) { read_chat_templates(file, metadata); });
   if (const fs::path file = folder / "chat_template.jinja"; is_present(file)) {
     set_template("default", read_text(file), metadata);
   }
@@ -322,7 +322,7 @@ void import_tokenizer(const fs::path& folder, size_t vocabulary_size, Metadata& 
   with_json(folder / "tokenizer.json", [&](const json& file) { reader.read_tokenizer(file); });
   with_json(folder / "tokenizer_config.json", [&](const json& file) {
     reader.read_names(file);
-    read_templates(file, metadata);
+    read_chat_templates(file, metadata);
   });
   with_json(folder / "special_tokens_map.json", [&](const json& file) { reader.read_names(file); });
   for (const char* name : {"generation_config.json", "config.json"}) {

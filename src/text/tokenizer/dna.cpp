@@ -16,7 +16,7 @@ constexpr std::string_view kBasesMark =
 
 bool holds_bases(std::string_view stored) { return stored.size() > kBasesMark.size() && stored.ends_with(kBasesMark); }
 
-void spell(std::string_view stored, TokenKind kind, std::string& bytes) {
+void spell_dna(std::string_view stored, TokenKind kind, std::string& bytes) {
   spell_byte_letters(stored.substr(0, stored.size() - (holds_bases(stored) ? kBasesMark.size() : 0)), kind, bytes);
 }
 
@@ -89,6 +89,6 @@ class Dna final : public Algorithm {
 
 }  // namespace
 
-Family dna_family(const Metadata& /*metadata*/) { return {spell, make_algorithm<Dna>}; }
+Family dna_family(const Metadata& /*metadata*/) { return {spell_dna, make_algorithm<Dna>}; }
 
 }  // namespace lamina::tokenizer

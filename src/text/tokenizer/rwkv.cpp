@@ -29,7 +29,7 @@ char take_escape(std::string_view& rest, std::string_view token) {
 }
 
 // Ordinary tokens are written as Python writes bytes between the quotes.
-void spell(std::string_view stored, TokenKind kind, std::string& bytes) {
+void spell_rwkv(std::string_view stored, TokenKind kind, std::string& bytes) {
   std::string_view rest = stored;
   for (size_t at = 0; kind == TokenKind::kNormal && (at = rest.find('\\')) != std::string_view::npos;) {
     bytes += rest.substr(0, at);
@@ -68,6 +68,6 @@ class LongestMatch final : public Algorithm {
 
 }  // namespace
 
-Family rwkv_family(const Metadata& /*metadata*/) { return {spell, make_algorithm<LongestMatch>}; }
+Family rwkv_family(const Metadata& /*metadata*/) { return {spell_rwkv, make_algorithm<LongestMatch>}; }
 
 }  // namespace lamina::tokenizer

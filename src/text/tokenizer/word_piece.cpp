@@ -15,7 +15,7 @@ constexpr int64_t kUsualWordLimit = 100;
 constexpr int64_t kLargestWordLimit = 1000;
 
 // GGUF marks the pieces that start a word, where BERT marks the others with ##.
-void spell(std::string_view stored, TokenKind /*kind*/, std::string& bytes) {
+void spell_word_piece(std::string_view stored, TokenKind /*kind*/, std::string& bytes) {
   if (stored.starts_with(kSpaceMark) && stored != kSpaceMark) {
     bytes += ' ';
     stored.remove_prefix(kSpaceMark.size());
@@ -149,6 +149,6 @@ class WordPiece final : public Algorithm {
 
 }  // namespace
 
-Family word_piece_family(const Metadata& /*metadata*/) { return {spell, make_algorithm<WordPiece>}; }
+Family word_piece_family(const Metadata& /*metadata*/) { return {spell_word_piece, make_algorithm<WordPiece>}; }
 
 }  // namespace lamina::tokenizer

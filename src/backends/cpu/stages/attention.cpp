@@ -6,6 +6,7 @@
 #include <limits>
 #include <stdexcept>
 
+#include "backends/cpu/stages/bands.h"
 #include "backends/cpu/stages/cache.h"
 #include "backends/cpu/stages/gather.h"
 #include "backends/cpu/stages/stage.h"
@@ -23,12 +24,6 @@ constexpr size_t kMostBandHeads = 32;
 // For the segments of a few long sequences, when threads share them out. Only what is used is touched.
 constexpr size_t kPartialBytesPerThread = size_t{16} << 20;
 
-size_t band_heads(size_t sharing_heads) {
-  size_t heads = std::min(sharing_heads, kMostBandHeads);
-  while (sharing_heads % heads != 0) --heads;
-  return heads;
-}
-
 using Pages = std::array<const std::byte*, kSegmentPages>;
 
 // The queries of some consecutive rows of one sequence in one band of heads, which share a key head: [row][head].
@@ -36,12 +31,6 @@ struct Cohort {
   std::span<const RowFacts> rows;
   size_t first_row;
   size_t band;
-};
-
-// For each query of a cohort, a softmax and its weighted sum of values.
-struct Partial {
-  float* sums;
-  Softmax* softmaxes;
 };
 
 using Slots = Positions;  // from a segment's start
@@ -62,7 +51,7 @@ class AttentionStage final : public Stage {
         value_size_(stored_size(compilation.plan.types.values, layer_.value_size)),
         value_type_(compilation.plan.types.values),
         latent_page_bytes_(layer_.latent ? kPageTokens * bytes_for(value_type_, value_size_) : 0),
-        group_(band_heads(compilation.graph[id].width / layer_.value_size / layer_.heads)),
+        group_(band_heads(compilation.graph[id].width / layer_.value_size / layer_.heads, kMostBandHeads)),
         bands_(compilation.graph[id].width / layer_.value_size / group_),
         cohort_rows_(std::max<size_t>(1, kCohortQueries / group_)),
         most_queries_(round_up(cohort_rows_ * group_, kTileQueries)) {

@@ -18,7 +18,7 @@ static_assert(kSegmentTokens % op::Shortlist::kLargestBlock == 0, "no block lies
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 // A piece of scoring: enough entries to pay for arranging its queries, and enough queries to pay for reading its keys.
 constexpr size_t kPieceEntries = 4 * kSegmentTokens;
-constexpr size_t kCohortQueries = 8 * kTileQueries;
+constexpr size_t kScoringQueries = 8 * kTileQueries;
 // For the scores that wait for their list. A step with more goes in batches of rows.
 constexpr size_t kScoreBytesPerThread = size_t{4} << 20;
 
@@ -52,7 +52,7 @@ class ShortlistStage final : public Stage {
         key_size_(stored_size(compilation.plan.types.keys, layer_.key_size)),
         heads_(compilation.graph[compilation.graph[id].inputs[0]].width / layer_.key_size),
         lists_(compilation.graph[id].width / (how.kept * how.block)),
-        cohort_rows_(std::max<size_t>(1, kCohortQueries / heads_)),
+        cohort_rows_(std::max<size_t>(1, kScoringQueries / heads_)),
         most_queries_(round_up(cohort_rows_ * heads_, kTileQueries)),
         most_blocks_(divide_up(compilation.limits.context, layer_.stride * how.block)),
         most_scores_(std::clamp(kScoreBytesPerThread * compilation.threads / sizeof(float), lists_ * most_blocks_,

@@ -4,6 +4,7 @@
 #include <limits>
 #include <numeric>
 
+#include "backends/cpu/stages/bands.h"
 #include "backends/cpu/stages/gather.h"
 #include "backends/cpu/stages/stage.h"
 #include "base/arithmetic.h"
@@ -13,13 +14,7 @@ namespace lamina::cpu {
 namespace {
 
 // A key head with more query heads than this is shared out in bands, each of which gathers for itself.
-constexpr size_t kMostBandHeads = 64;
-
-size_t band_heads(size_t sharing_heads) {
-  size_t heads = std::min(sharing_heads, kMostBandHeads);
-  while (sharing_heads % heads != 0) --heads;
-  return heads;
-}
+constexpr size_t kMostGatheringHeads = 64;
 
 struct Source {
   op::Remember layer;
@@ -41,12 +36,6 @@ struct Seen {
   const float* list;  // or, if this is null, those from `first` on
   size_t first;
   size_t count;
-};
-
-// For each query of a band, a softmax and its weighted sum of values.
-struct Partial {
-  float* sums;
-  Softmax* softmaxes;
 };
 
 Seen seen_by(const Band& band, const Source& source) {
@@ -72,7 +61,7 @@ class SparseAttentionStage final : public Stage {
         mix_(kernels_.cache(compilation.plan.types.values).mix),
         key_size_(stored_size(compilation.plan.types.keys, shape_.key_size)),
         value_size_(stored_size(compilation.plan.types.values, shape_.value_size)),
-        heads_(band_heads(compilation.graph[id].width / shape_.value_size / shape_.heads)),
+        heads_(band_heads(compilation.graph[id].width / shape_.value_size / shape_.heads, kMostGatheringHeads)),
         bands_(compilation.graph[id].width / shape_.value_size / heads_),
         partial_floats_(heads_ * value_size_ + round_up(2 * heads_, kLanes)),
         busy_bands_(compilation.threads == 1 ? 0 : 2 * compilation.threads) {

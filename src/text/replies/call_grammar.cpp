@@ -199,35 +199,42 @@ Expression CallGrammar::tagged_arguments(const Json& parameters, bool is_exact) 
 }
 
 Expression CallGrammar::tagged(Expression key, const Json& root, const std::string& pointer, bool is_exact) {
-  const Json& schema = root[Json::json_pointer(pointer)];
-  const Types types = allowed_types(schema, root);
   const Expression padding = builder_.literal(syntax_.family.tags.padding);
   const Expression close =
       builder_.sequence({is_exact ? padding : builder_.optional(padding), literal(syntax_.value_close)});
-  std::vector<Expression> alternatives;
-  const auto add = [&](const Pattern& tag, Expression value) {
-    alternatives.push_back(builder_.sequence({pattern(tag, key), padding, value, close}));
-  };
+  const auto [text, other] = tagged_values(root, pointer);
+  const Expression tag = pattern(syntax_.key, key);
+  const Expression text_tag = syntax_.family.tags.text_key.empty() ? tag : pattern(syntax_.text_key, key);
+  return builder_.sequence(
+      {builder_.choice({builder_.sequence({text_tag, padding, text}), builder_.sequence({tag, padding, other})}),
+       close});
+}
+
+CallGrammar::Values CallGrammar::tagged_values(const Json& root, const std::string& pointer) {
+  Json schema = root[Json::json_pointer(pointer)];
+  if (schema.is_object()) schema.erase("description");
+  const std::string signature = spaced_json(schema);
+  if (const auto known = values_.find(signature); known != values_.end()) return known->second;
+
+  const Types types = allowed_types(schema, root);
   // The schema, for only some of its types.
   const auto narrowed = [&](unsigned kinds, const std::optional<grammar::BareStrings>& strings) {
+    if (!types.has(kinds)) return builder_.choice({});
     if (!types.has(~kinds)) return add_json_schema(builder_, root, pointer, strings);
     builder_.budget().spend(spaced_json(root).size());
     Json copy = root;
-    Json& part = copy[Json::json_pointer(pointer)];
-    part = {{"allOf", Json::array({schema, schema_of({types.bits & kinds})})}};
+    copy[Json::json_pointer(pointer)] = {{"allOf", Json::array({schema, schema_of({types.bits & kinds})})}};
     return add_json_schema(builder_, copy, pointer, strings);
   };
-  if (types.has(Types::kString)) {
-    const Pattern& tag = syntax_.family.tags.text_key.empty() ? syntax_.key : syntax_.text_key;
-    add(tag, narrowed(Types::kString, bare_strings("", syntax_.value_close)));
-  }
-  if (types.has(~Types::kString)) add(syntax_.key, narrowed(~Types::kString, std::nullopt));
+  std::vector<Expression> others{narrowed(~Types::kString, std::nullopt)};
   // Some templates print these as Python does, and so do their models.
   if (types.has(Types::kBoolean) && !schema.contains("const") && !schema.contains("enum")) {
-    add(syntax_.key, builder_.choice({builder_.literal("True"), builder_.literal("False")}));
+    others.insert(others.end(), {builder_.literal("True"), builder_.literal("False")});
   }
-  if (types.has(Types::kNull)) add(syntax_.key, builder_.literal("None"));
-  return builder_.choice(std::move(alternatives));
+  if (types.has(Types::kNull)) others.push_back(builder_.literal("None"));
+  const Values values{narrowed(Types::kString, bare_strings("", syntax_.value_close)), builder_.choice(others)};
+  if (signature.find("$ref") == std::string::npos) values_.emplace(signature, values);
+  return values;
 }
 
 grammar::BareStrings CallGrammar::bare_strings(std::string_view marked_quote, std::string_view marked_end) {

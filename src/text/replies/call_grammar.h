@@ -31,17 +31,24 @@ class CallGrammar {
   Expression calls(std::span<const Tool> tools, bool may_be_several);
 
  private:
+  struct Values {
+    Expression text;  // bare
+    Expression other;
+  };
+
   Expression steps(std::span<const Pattern::Step> steps, std::optional<Expression> key = {});
   Expression word(uint32_t longest);
   Expression arguments(const Json& parameters, bool is_exact);
   Expression tagged_arguments(const Json& parameters, bool is_exact);
   Expression tagged(Expression key, const Json& root, const std::string& pointer, bool is_exact);
+  Values tagged_values(const Json& root, const std::string& pointer);
   grammar::BareStrings bare_strings(std::string_view marked_quote, std::string_view marked_end);
 
   grammar::Builder& builder_;
   const Syntax& syntax_;
   Expression space_;
   std::optional<Expression> any_arguments_;
+  std::map<std::string, Values> values_;  // by schema: most parameters differ only in their descriptions
 };
 
 }  // namespace lamina::replies

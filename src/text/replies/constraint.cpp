@@ -61,8 +61,10 @@ class Composer {
   std::shared_ptr<const grammar::Grammar> compose(bool loosens_all) {
     const bool may_call = !reading_.toolbox.names.empty();
     const Expression calls = may_call ? allowed_calls(loosens_all) : builder_.choice({});
-    const Expression answer = question_.tool_choice == ToolChoice::required ? calls : content_or(calls);
-    return builder_.build(after_reasoning(answer));
+    if (question_.tool_choice != ToolChoice::required) return builder_.build(after_reasoning(content_or(calls)));
+    const bool is_in_frame = reading_.start == Start::content && !syntax_.thinking.answer_close.empty();
+    return builder_.build(
+        after_reasoning(is_in_frame ? builder_.sequence({calls_.pattern(syntax_.answer_close), calls}) : calls));
   }
 
  private:

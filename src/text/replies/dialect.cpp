@@ -59,6 +59,16 @@ class Prober {
     }
   }
 
+  // A sign may mislead: other forms use the same tags.
+  bool writes_calls_of(const Syntax& syntax, const Abilities& abilities) const {
+    const std::string text = marked(render(sample_call("", ""), abilities), syntax.tokenizer);
+    const std::string name = "qcalled";
+    for (size_t at = 0; at < text.size(); ++at) {
+      if (syntax.first_call.match(Input{text, true}.from(at), {&name, 1})) return true;
+    }
+    return false;
+  }
+
   void probe_system(Abilities& abilities) const {
     const Json user = say("user", "quser");
     const Json reply = say("assistant", "qreply");
@@ -113,17 +123,20 @@ Dialect::Dialect(const ChatFormat& format, std::string_view source, const Tokeni
   const Thinking& thinking = found != nullptr ? *found : usual_thinking();
   can_think = found != nullptr;
 
-  const Family* family = find_family(source);
-  if (family != nullptr) Prober(format, tools, *family, thinking).probe_tools(abilities);
-  // What the template leaves out we write for it, but only with JSON for arguments.
-  const bool leaves_out = !abilities.calls || (with_tools && !abilities.tools);
-  if (family == nullptr || (leaves_out && !family->has_json_arguments())) {
-    family = &generic_family();
+  if (const Family* family = find_family(source)) {
+    syntax = std::make_shared<const Syntax>(*family, thinking, tokenizer);
+    const Prober prober(format, tools, *family, thinking);
+    prober.probe_tools(abilities);
+    // What the template leaves out we write for it, but only with JSON for arguments.
+    const bool leaves_out = !abilities.calls || (with_tools && !abilities.tools);
+    if ((leaves_out && !family->has_json_arguments()) || !prober.writes_calls_of(*syntax, abilities)) syntax = nullptr;
+  }
+  if (!syntax) {
+    syntax = std::make_shared<const Syntax>(generic_family(), thinking, tokenizer);
     abilities = {.tools = false, .calls = false, .results = false};
   }
-  syntax = std::make_shared<const Syntax>(*family, thinking, tokenizer);
 
-  const Prober prober(format, tools, *family, thinking);
+  const Prober prober(format, tools, syntax->family, thinking);
   prober.probe_system(abilities);
   prober.probe_spacing(*this);
   const Json question = Json::array({say("user", "quser")});

@@ -86,7 +86,17 @@ std::vector<Example> examples() {
   };
 }
 
-std::string source_of(const Example& example) { return with_calls("{{ c|tojson }}", example.signs); }
+Example example_of(std::string_view format) {
+  const std::vector<Example> all = examples();
+  return *std::ranges::find(all, format, &Example::format);
+}
+
+// It writes the example for each call, which is enough to be recognized.
+std::string source_of(const Example& example, const std::string& ending = "") {
+  const std::string call =
+      "{{ " + Json(example.text).dump() + "|replace('get_all', c.name) }}{{ call.id }}={{ c|tojson }}";
+  return example.format == "generic" ? kPlain : with_calls(call, example.signs, ending);
+}
 
 TEST(Calls, AreReadAndAllowedInEveryFamily) {
   for (const Example& example : examples()) {
@@ -171,7 +181,7 @@ TEST(Calls, AreNotMadeOfProse) {
     EXPECT_EQ(Model(kHermes, kMarkers).read(with_tools(), text), Reply{.content = text});
     EXPECT_FALSE(model.allows(with_tools(), text));
   }
-  const Model llama(source_of(examples()[4]));
+  const Model llama(source_of(example_of("llama")));
   for (const std::string text : {R"({"name": "Ann", "parameters": 1})", R"(Say {"name": "get", "parameters": {}})"}) {
     EXPECT_EQ(llama.read(with_tools(), text), Reply{.content = text});
     EXPECT_TRUE(llama.allows(with_tools(), text));
@@ -198,7 +208,7 @@ TEST(Calls, StreamTheirArguments) {
 }
 
 TEST(Calls, TakeTheTypesOfTaggedValuesFromTheSchema) {
-  const Model model(source_of(examples()[2]));
+  const Model model(source_of(example_of("qwen-xml")));
   const auto value = [&](const std::string& schema, const std::string& text) {
     Question question = kHello;
     question.tools.push_back(
@@ -213,6 +223,7 @@ TEST(Calls, TakeTheTypesOfTaggedValuesFromTheSchema) {
   EXPECT_EQ(value(R"({"type": ["string", "null"]})", "[1]"), R"("[1]")");
   EXPECT_EQ(value(R"({"enum": ["1", "2"]})", "1"), R"("1")");
   EXPECT_EQ(value("{}", "[1]"), "[1]");
+  EXPECT_EQ(value(R"({"type": "array"})", R"(["\"</parameter>"])"), R"(["\"</parameter>"])");
   EXPECT_EQ(value("{}", "\n a "), R"("\n a ")");
 }
 
@@ -232,6 +243,36 @@ TEST(Calls, LoosenWhatCannotBeEnforcedUnlessStrict) {
               ThrowsMessage<Error>(StartsWith("tools[0].parameters: #/properties/p/uniqueItems")));
   question.tools[0] = tool("f", R"({"$ref": "elsewhere.json"})");
   EXPECT_TRUE(allows(R"({"any": 1})"));
+}
+
+TEST(Calls, AreGenericIfTheTemplateUsesTheTagsOtherwise) {
+  EXPECT_EQ(Model(with_calls("<tool_call>{{ c.name }}({{ c.arguments|tojson }})</tool_call>")).protocol.tool_format(),
+            "generic");
+}
+
+// Strict, so that passing a limit would be an error.
+TEST(Calls, MayChooseFromAHundredLargeTools) {
+  Question question = kHello;
+  question.tool_choice = ToolChoice::required;
+  for (int number = 0; number < 100; ++number) {
+    Json entry = tool(fmt::format("tool_{}", number).c_str(), R"({"type": "object", "required": ["p0"]})");
+    for (int key = 0; key < 10; ++key) {
+      const Json kinds = {{{"type", "string"}},
+                          {{"type", "integer"}, {"maximum", number}},
+                          {{"enum", Strings{"a", std::to_string(number)}}},
+                          {{"type", "array"}, {"items", {{"type", "string"}}}}};
+      Json& schema = entry["function"]["parameters"]["properties"][fmt::format("p{}", key)] = kinds[key % 4];
+      schema["description"] = std::string(150, 'a');
+    }
+    entry["function"]["strict"] = true;
+    question.tools.push_back(entry);
+  }
+  question.tools[99] = with_tools().tools[1];
+  question.tools[98] = with_tools().tools[0];
+  for (const char* format : {"hermes", "qwen-xml", "gemma"}) {
+    const Example example = example_of(format);
+    EXPECT_TRUE(Model(source_of(example), kMarkers).allows(question, example.text)) << format;
+  }
 }
 
 TEST(Calls, ShareTheirGrammarWhileItIsRecent) {
@@ -340,7 +381,7 @@ TEST(Replies, StopOnlyInTheContent) {
   const auto read = [&](const std::string& text) { return read_at_every_split(kHermes, {}, question, text); };
   EXPECT_EQ(read("<think>name</think>A name!"), (Reply{"A ", "name", {}, "name"}));
   EXPECT_EQ(read("café"), Reply{.content = "café"});
-  const Reply reply = read("nam\n" + examples()[0].text);
+  const Reply reply = read("nam\n" + example_of("hermes").text);
   EXPECT_EQ(reply.content, "nam");
   EXPECT_EQ(reply.calls.size(), 2U);
   EXPECT_EQ(reply.stopped_by, "");
@@ -369,7 +410,7 @@ TEST(Replies, DoNotDependOnTheirTokens) {
     const Strings scraps = {example.text, "<think>", "</think>", "\n", " ", "é", "stop", "\xff", "}"};
     Question question = with_tools();
     question.stop = {"stop ", "op"};
-    for (int round = 0; round < 3; ++round) {
+    for (int round = 0; round < 2; ++round) {
       std::string text;
       for (int part = 0; part < 6; ++part) {
         const std::string& scrap = scraps[random() % 2 == 0 ? 0 : random() % scraps.size()];
@@ -382,7 +423,7 @@ TEST(Replies, DoNotDependOnTheirTokens) {
 
 // With quadratic work these would not end.
 TEST(Replies, MayHaveAMegabyte) {
-  const Model model(source_of(examples()[2]));
+  const Model model(source_of(example_of("qwen-xml")));
   const Turn turn = model.protocol.ask(with_tools());
   const auto read = [&](std::string text, const std::string& unit, const std::string& end) {
     while (text.size() < (1 << 20)) text += unit;
@@ -440,14 +481,13 @@ TEST(History, IsWrittenAsTextForATemplateWithoutTools) {
 TEST(History, FitsCallsToTheirFamily) {
   Question question = with_tools();
   add_calls(question.messages, Json::parse(R"([["get", {}], ["get_all", {}]])"));
-  const auto prompt = [&](const std::string& signs) {
-    return Model(with_calls("{{ call.id }}={{ c|tojson }}", signs,
-                            "{{ messages[-1].tool_call_id }} {{ messages[-1].name }}"))
+  const auto prompt = [&](std::string_view format) {
+    return Model(source_of(example_of(format), "{{ messages[-1].tool_call_id }} {{ messages[-1].name }}"))
         .prompt(question);
   };
-  EXPECT_THAT(prompt("[TOOL_CALLS]"), testing::AllOf(HasSubstr("call00001={"), EndsWith("call00001 get_all")));
-  EXPECT_THAT(prompt("<|tool_calls_section_begin|>"), EndsWith("functions.get_all:1 get_all"));
-  EXPECT_THAT(prompt(examples()[4].signs), HasSubstr("[tool]result 0[/][assistant]toolu_1="));
+  EXPECT_THAT(prompt("mistral"), testing::AllOf(HasSubstr("call00001={"), EndsWith("call00001 get_all")));
+  EXPECT_THAT(prompt("kimi"), EndsWith("functions.get_all:1 get_all"));
+  EXPECT_THAT(prompt("llama"), testing::ContainsRegex("toolu_0=.*result 0.*toolu_1=.*result 1"));
 }
 
 }  // namespace

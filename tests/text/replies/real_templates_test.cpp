@@ -28,6 +28,7 @@ const std::map<std::string_view, std::pair<std::string, std::string>> kEnds = {
     {"kimi", {"<|tool_calls_section_begin|>", "<|tool_calls_section_end|>"}},
     {"command", {"<|START_ACTION|>", "<|END_ACTION|>"}},
     {"nemotron", {"<TOOLCALL>", "</TOOLCALL>"}},
+    {"apriel", {"<tool_calls>", "</tool_calls>"}},
     {"gpt-oss", {" to=", "}"}},
 };
 
@@ -55,8 +56,6 @@ void check_calls(const std::string& source, const Strings& controls) {
   for (const ToolChoice choice : {ToolChoice::required, ToolChoice::automatic}) {
     Question question = with_tools(choice);
     question.thinks = false;
-    // Some templates think whatever they are told.
-    if (!model.read(question, "x").reasoning.empty()) text.insert(0, choice == ToolChoice::required ? "</think>" : "");
     EXPECT_TRUE(model.allows(question, text));
     const Reply reply = choice == ToolChoice::required ? read_at_every_split(source, controls, question, text)
                                                        : model.read(question, text);
@@ -66,7 +65,7 @@ void check_calls(const std::string& source, const Strings& controls) {
   Question question = with_tools();
   question.thinks = false;
   const std::string prose = "Write " + first + " and then " + last + " around it.";
-  if (controls.empty() && model.read(question, "x").reasoning.empty() && model.protocol.tool_format() != "gpt-oss") {
+  if (controls.empty()) {
     EXPECT_EQ(model.read(question, prose), Reply{.content = prose});
   }
 }
@@ -90,6 +89,14 @@ void check_history(const Model& model, Question question) {
   }
 }
 
+bool takes(const Model& model, const Question& question) {
+  try {
+    return !model.prompt(question).empty();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 TEST(RealTemplates, GiveBackTheirCallsAndTakeAnyHistory) {
   const std::optional<std::string> folder = environment("TEMPLATES");
   if (!folder) GTEST_SKIP() << "TEMPLATES names no folder of .jinja files";
@@ -99,10 +106,8 @@ TEST(RealTemplates, GiveBackTheirCallsAndTakeAnyHistory) {
     SCOPED_TRACE(entry.filename().string());
     const std::string source = read_text(entry);
     const Model model(source);
-    try {
-      model.prompt({.messages = Json::array({say("user", "Go.")}), .tools = with_tools().tools});
-    } catch (const Error& error) {
-      std::cout << "refuses a plain question: " << entry.stem().string() << ": " << error.what() << "\n";
+    if (!takes(model, with_tools())) {
+      std::cout << "refuses a plain question: " << entry.stem().string() << "\n";
       continue;
     }
     std::cout << model.protocol.tool_format() << (model.protocol.can_think() ? ", thinks: " : ": ")
@@ -110,7 +115,9 @@ TEST(RealTemplates, GiveBackTheirCallsAndTakeAnyHistory) {
     EXPECT_NO_THROW(check_calls(source, {}));
     EXPECT_NO_THROW(check_calls(source, kMarkers));
     EXPECT_NO_THROW(check_history(model, with_tools()));
-    EXPECT_NO_THROW(check_history(model, {}));
+    if (takes(model, {.messages = with_tools().messages})) {  // a tool_use variant needs tools
+      EXPECT_NO_THROW(check_history(model, {}));
+    }
     ++count;
   }
   EXPECT_GT(count, 0U);

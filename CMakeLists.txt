@@ -31,6 +31,7 @@ lamina_component(engine USES memory models text/grammar text/tokenizer PRIVATE T
 lamina_component(server USES engine text/replies
                  PRIVATE Boost::headers CURL::libcurl OpenSSL::Crypto PkgConfig::prometheus)
 target_compile_definitions(lamina_server PRIVATE LAMINA_VERSION="${PROJECT_VERSION}")
+include(cmake/page.cmake)
 lamina_component(speech USES engine
                  PRIVATE nlohmann_json::nlohmann_json PkgConfig::utf8proc PkgConfig::kissfft PkgConfig::sndfile)
 lamina_component(cli USES server speech formats/hub

@@ -4,6 +4,7 @@ ORACLE ?= $(HOME)/.cache/lamina-conformance/oracle
 
 TOOLS := build/venv/bin
 PYTHON := PYTHONPATH=tests $(TOOLS)/python
+DENO := DENO_NO_UPDATE_CHECK=1 $(TOOLS)/deno
 CONFIGURE := cmake -S . -B build -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 CPP_FILES = $(shell find src tests $(wildcard bench) -name '*.cpp' -o -name '*.h')
 
@@ -31,6 +32,8 @@ lint: linters
 	$(TOOLS)/ruff check
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/mypy
+	$(DENO) lint
+	$(DENO) fmt --check
 	$(TOOLS)/python scripts/check_includes.py
 	$(CONFIGURE) -DLAMINA_TESTS=ON
 	$(TOOLS)/python scripts/tidy.py build
@@ -39,6 +42,7 @@ format: linters
 	clang-format-19 -i $(CPP_FILES)
 	$(TOOLS)/ruff check --select I --fix
 	$(TOOLS)/ruff format
+	$(DENO) fmt
 
 conformance: all
 	scripts/conformance.sh "$(KIT)"

@@ -11,7 +11,7 @@ packages_of() {
         libcli11-dev 'libcurl4-openssl-dev|libcurl4-gnutls-dev' libssl-dev libpcre2-dev libutf8proc-dev libedit-dev \
         libxxhash-dev libkissfft-dev libsndfile1-dev prometheus-cpp-dev 'libboost1.81-dev|libboost1.83-dev'
       ;;
-    tests) echo libgtest-dev libgmock-dev libbenchmark-dev python3-venv ;;
+    tests) echo libgtest-dev libgmock-dev libbenchmark-dev python3-venv 'chromium|chromium-browser' ;;
     linters) echo clang-format-19 clang-tidy-19 ;;
     ci) echo make ccache ;;
     *) echo "no group of packages is called $1" >&2 && return 1 ;;

@@ -52,26 +52,22 @@ def write_twin(path: Path, model: Model, kind: str) -> Path:
 
 def lora_for(model: Model) -> tuple[dict, dict]:
     """The metadata and tensors of an adapter for every matrix but the embedding."""
-    tensors = {}
-    for name, weight in model.tensors.items():
-        if weight.ndim == 2 and name != "token_embd.weight":
-            outputs, inputs = weight.shape
-            tensors[f"{name}.lora_a"] = model.noise(inputs, LORA_RANK, std=inputs**-0.5)
-            tensors[f"{name}.lora_b"] = model.noise(LORA_RANK, outputs, std=0.1)
-    metadata = {
-        "general.architecture": model.arch, "general.type": "adapter",
-        "adapter.type": "lora", "adapter.lora.alpha": 8.0,
-    }  # fmt: skip
-    return metadata, tensors
+    sizes = {name: values.shape for name, values in model.tensors.items() if values.ndim == 2}
+    sizes.pop("token_embd.weight", None)
+    factors = {}
+    for name, (rows, columns) in sizes.items():
+        down, up = model.noise(columns, LORA_RANK, std=columns**-0.5), model.noise(LORA_RANK, rows, std=0.1)
+        factors |= {f"{name}.lora_a": down, f"{name}.lora_b": up}
+    keys = {"general.type": "adapter", "adapter.type": "lora", "adapter.lora.alpha": 2.0 * LORA_RANK}
+    return {"general.architecture": model.arch} | keys, factors
 
 
 def control_vector_for(model: Model) -> tuple[dict, dict]:
-    tensors = {f"direction.{i}": model.noise(model.d) for i in range(1, model.n_layers)}
-    metadata = {
-        "general.architecture": "controlvector", "controlvector.model_hint": model.arch,
-        "controlvector.layer_count": len(tensors),
-    }  # fmt: skip
-    return metadata, tensors
+    """A direction for each block but the first, which the format cannot steer."""
+    count = model.n_layers - 1
+    directions = {f"direction.{block}": row for block, row in enumerate(model.noise(model.d, count), 1)}
+    keys = {"controlvector.model_hint": model.arch, "controlvector.layer_count": count}
+    return {"general.architecture": "controlvector"} | keys, directions
 
 
 def write_case(folder: Path, case: Case, for_oracle: bool = False) -> CaseFiles:

@@ -30,36 +30,31 @@ def stored(values: np.ndarray, kind: str = "") -> Stored:
     return Stored(values.shape[::-1], storage.id, storage.store(values))
 
 
-def _typed(value):
-    """A plain int is uint32 alone and int32 in a list, as the usual converter writes them."""
-    if isinstance(value, list):
-        return [np.int32(item) if type(item) is int else _typed(item) for item in value]
-    return {bool: np.bool_, int: np.uint32, float: np.float32}.get(type(value), lambda v: v)(value)
+def _text(text: str) -> bytes:
+    data = text.encode()
+    return len(data).to_bytes(8, "little") + data
 
 
-def _encode(value) -> bytes:
-    if isinstance(value, str):
-        return struct.pack("<Q", len(value.encode())) + value.encode()
-    if isinstance(value, list):
-        return struct.pack("<IQ", _TAGS[type(value[0])], len(value)) + b"".join(map(_encode, value))
-    return value.tobytes()
+def _value(value, integer=np.uint32) -> tuple[int, bytes]:
+    """Its tag and bytes. Python's numbers get 32 bits, and integers a sign only in lists, as in published files."""
+    kind = {int: integer, float: np.float32, bool: np.bool_}.get(type(value), type(value))
+    if kind is list:
+        tags, items = zip(*(_value(item, np.int32) for item in value))
+        return _TAGS[list], struct.pack("<IQ", tags[0], len(items)) + b"".join(items)
+    return _TAGS[kind], _text(value) if kind is str else kind(value).tobytes()
 
 
 def write(path: Path, metadata: dict, tensors: dict[str, np.ndarray | Stored], version: int = 3) -> Path:
     alignment = int(metadata.get("general.alignment", 32))
-    head = [b"GGUF", struct.pack("<IQQ", version, len(tensors), len(metadata))]
-    for key, value in metadata.items():
-        typed = _typed(value)
-        head += [_encode(key), struct.pack("<I", _TAGS[type(typed)]), _encode(typed)]
-    offset, bodies = 0, []
+    header = bytearray(struct.pack("<4sIQQ", b"GGUF", version, len(tensors), len(metadata)))
+    for key, (tag, encoded) in zip(metadata, map(_value, metadata.values())):
+        header += _text(key) + tag.to_bytes(4, "little") + encoded
+    data = bytearray()
     for name, given in tensors.items():
         tensor = given if isinstance(given, Stored) else stored(given)
-        rank = len(tensor.shape)
-        head += [_encode(name), struct.pack(f"<I{rank}QIQ", rank, *tensor.shape, tensor.type_id, offset)]
-        offset += len(tensor.data) + -len(tensor.data) % alignment
-        bodies.append(tensor.data)
-    with path.open("wb") as out:
-        for piece in [b"".join(head), *bodies]:
-            out.write(piece)
-            out.write(bytes(-out.tell() % alignment))
+        fields = len(tensor.shape), *tensor.shape, tensor.type_id, len(data)
+        header += _text(name) + struct.pack(f"<I{len(tensor.shape)}QIQ", *fields)
+        data += tensor.data
+        data += bytes(-len(data) % alignment)
+    path.write_bytes(header + bytes(-len(header) % alignment) + data)
     return path

@@ -1,39 +1,40 @@
-"""A model with random weights under construction, and the register of cases."""
+"""Cases, and the random models that they define.
 
-import itertools
-import string
+The recorded answers depend on every number here, and on the order in which tensors are drawn.
+"""
+
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-CHATML = (
-    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
-    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
-)
+from .vocabulary import RESERVED, tokenizer_keys
 
-
-@dataclass(frozen=True)
-class Shape:
-    heads: int
-    kv_heads: int
-    head_dim: int
-    ff: int
-    layers: int
-    window: int  # for sliding or chunked attention; shorter than the prompt
-    experts: int
-    experts_used: int
-    vocab: int = 384
-    width: int = 0  # 0: heads * head_dim
-    context: int = 8192
-
-
-SHAPES = [
-    Shape(heads=4, kv_heads=2, head_dim=32, ff=192, layers=4, window=12, experts=4, experts_used=2),
-    Shape(heads=6, kv_heads=2, head_dim=16, ff=160, layers=5, window=17, experts=6, experts_used=3),
-    Shape(heads=2, kv_heads=1, head_dim=64, ff=224, layers=6, window=9, experts=8, experts_used=2),
-]
+# A case gets the column that its name hashes to, but for the sizes that it fixes. A width of 0 is that of the heads.
+# fmt: off
+SIZES = {
+    "layers":       (4, 5, 6),
+    "width":        (0, 0, 0),
+    "heads":        (4, 6, 2),
+    "kv_heads":     (2, 2, 1),
+    "head_dim":     (32, 16, 64),
+    "window":       (12, 17, 9),
+    "ff":           (192, 160, 224),
+    "experts":      (4, 6, 8),
+    "experts_used": (2, 3, 2),
+    "vocab":        (384, 384, 384),
+    "context":      (8192, 8192, 8192),
+}
+# fmt: on
+KEYS_OF_SIZES = {
+    "context": "context_length",
+    "width": "embedding_length",
+    "layers": "block_count",
+    "ff": "feed_forward_length",
+    "heads": "attention.head_count",
+    "kv_heads": "attention.head_count_kv",
+}
 
 
 @dataclass(frozen=True)
@@ -41,124 +42,107 @@ class Case:
     name: str
     arch: str
     define: Callable[["Model"], None]
-    lora: bool = False
-    steered: bool = False  # has a control vector
-    hidden: bool = False  # its rows are hidden states
+    shape: dict | None = None  # overrides SIZES
     tokens: int = 83
-    kind: str = "f32"  # the type that its matrices are stored in
-    shape: dict | None = None  # fields of Shape that this case fixes
+    kind: str = "f32"  # a name in storage.TYPES, or "mixed"
+    hidden: bool = False  # its rows are hidden states
+    lora: bool = False
+    steered: bool = False  # by a control vector
 
 
 CASES: dict[str, Case] = {}
 
 
 def case(arch: str, variant: str = "", **options):
-    """Registers the function as the definition of the case `arch` or `arch+variant`."""
+    """A decorator that enters a definition in CASES, as "arch" or "arch+variant"."""
+    name = "+".join(filter(None, [arch, variant]))
 
-    def register(define):
-        name = f"{arch}+{variant}" if variant else arch
-        assert name not in CASES, name
+    def enter(define):
+        if name in CASES:
+            raise ValueError(f"two cases are called {name}")
         CASES[name] = Case(name, arch, define, **options)
         return define
 
-    return register
+    return enter
 
 
 class Model:
-    """Shapes are in GGUF's order: inputs first, then outputs, then experts."""
+    """The keys, tensors and prompt of a case. Methods take dimensions as GGUF lists them, the contiguous one first."""
 
     def __init__(self, case: Case):
         seed = zlib.crc32(case.name.encode())
-        shape = replace(SHAPES[seed % len(SHAPES)], **(case.shape or {}))
+        size = {name: column[seed % len(column)] for name, column in SIZES.items()} | (case.shape or {})
+        assert size.keys() == SIZES.keys(), case.shape
+        size["width"] = size["width"] or size["heads"] * size["head_dim"]
+
         self.arch = case.arch
+        self.n_layers, self.d, self.ff, self.vocab = size["layers"], size["width"], size["ff"], size["vocab"]
+        self.heads, self.kv_heads, self.head_dim = size["heads"], size["kv_heads"], size["head_dim"]
+        self.window, self.experts, self.experts_used = size["window"], size["experts"], size["experts_used"]
+
         self.rng = np.random.RandomState(seed)  # numpy freezes this stream, unlike default_rng's
-        self.heads, self.kv_heads, self.head_dim = shape.heads, shape.kv_heads, shape.head_dim
-        self.d = shape.width or shape.heads * shape.head_dim
-        self.ff, self.vocab, self.window = shape.ff, shape.vocab, shape.window
-        self.experts, self.experts_used = shape.experts, shape.experts_used
-        self.n_layers = shape.layers
+        self.metadata: dict = {"general.architecture": self.arch, "general.name": case.name}
+        self.set({key: size[name] for name, key in KEYS_OF_SIZES.items()})
+        self.metadata.update(tokenizer_keys(self.vocab))
+        self.stand_in: dict | None = None  # what the oracle reads in place of `metadata`, if it needs other keys
         self.tensors: dict[str, np.ndarray] = {}
-        self.stand_in: dict | None = None  # an equivalent model's metadata, for the oracle
-        self.metadata: dict = {"general.architecture": case.arch, "general.name": case.name}
-        self.set({
-            "context_length": shape.context, "embedding_length": self.d,
-            "block_count": shape.layers, "feed_forward_length": self.ff,
-            "attention.head_count": self.heads, "attention.head_count_kv": self.kv_heads,
-        })  # fmt: skip
-        self._byte_vocabulary()
         case.define(self)
-        self.prompt: list[int] = self.rng.randint(6, self.vocab, case.tokens, np.int32).tolist()
+        self.prompt: list[int] = self.rng.randint(len(RESERVED), self.vocab, case.tokens, np.int32).tolist()
 
     @property
     def blocks(self) -> list[str]:
-        return [f"blk.{i}" for i in range(self.n_layers)]
+        return list(map("blk.{}".format, range(self.n_layers)))
 
-    def set(self, values: dict) -> None:
-        """Sets keys under the architecture's name; None removes one."""
-        for key, value in values.items():
-            self.metadata[f"{self.arch}.{key}"] = value
-            if value is None:
-                del self.metadata[f"{self.arch}.{key}"]
+    def get(self, key: str, default=None):
+        return self.metadata.get(f"{self.arch}.{key}", default)
+
+    def set(self, keys: dict) -> None:
+        """`keys` lack the architecture's prefix. One whose value is None leaves the file."""
+        self.metadata.update({f"{self.arch}.{key}": value for key, value in keys.items()})
+        self.metadata = {key: value for key, value in self.metadata.items() if value is not None}
 
     def noise(self, *shape: int, mean: float = 0.0, std: float = 1.0) -> np.ndarray:
         return self.rng.normal(mean, std, shape[::-1]).astype(np.float32)
 
-    def tensor(self, name: str, *shape: int, mean: float = 0.0, std: float = 1.0) -> None:
-        self.tensors[name] = self.noise(*shape, mean=mean, std=std)
+    def tensor(self, name: str, *shape: int, **spread: float) -> None:
+        self.tensors[name] = self.noise(*shape, **spread)
 
-    def linear(self, name: str, n_in: int, n_out: int, *experts: int, bias=False, gain=1.0) -> None:
-        self.tensor(f"{name}.weight", n_in, n_out, *experts, std=gain / n_in**0.5)
-        if bias:
-            self.tensor(f"{name}.bias", n_out, *experts, std=0.3)
+    def _layer(self, name: str, **parts: np.ndarray | None) -> None:
+        self.tensors.update({f"{name}.{part}": values for part, values in parts.items() if values is not None})
 
-    def norm(self, name: str, *shape: int, bias=False) -> None:
-        shape = shape or (self.d,)
-        self.tensor(f"{name}.weight", *shape, mean=1.0, std=0.2)
-        if bias:
-            self.tensor(f"{name}.bias", *shape, std=0.2)
+    def linear(self, name: str, *shape: int, bias=False, gain=1.0) -> None:
+        """Inputs, outputs and perhaps a count of matrices. Inputs of unit variance give outputs of size `gain`."""
+        weight = self.noise(*shape, std=gain / shape[0] ** 0.5)
+        self._layer(name, weight=weight, bias=self.noise(*shape[1:], std=0.3) if bias else None)
+
+    def norm(self, name: str, *shape: int, bias=False, gain=1.0) -> None:
+        """Of the model's width, unless a shape is given."""
+        weight = self.noise(*shape or [self.d], mean=gain, std=0.2 * gain)
+        self._layer(name, weight=weight, bias=self.noise(*weight.shape[::-1], std=0.2) if bias else None)
 
     def embedding(self, std: float = 1.0) -> None:
-        self.tensor("token_embd.weight", self.d, self.vocab, std=std)
+        self._layer("token_embd", weight=self.noise(self.d, self.vocab, std=std))
 
     def head(self, tied=False, norm_bias=False, bias=False) -> None:
-        self.norm("output_norm", bias=norm_bias)
+        self.norm("output_norm", self.d, bias=norm_bias)
         if not tied:
             self.linear("output", self.d, self.vocab, bias=bias)
 
     def attention(self, block: str, fused=False, bias=False, out_bias=False) -> None:
-        q, kv = self.heads * self.head_dim, self.kv_heads * self.head_dim
-        parts = {"qkv": q + 2 * kv} if fused else {"q": q, "k": kv, "v": kv}
-        for part, width in parts.items():
-            self.linear(f"{block}.attn_{part}", self.d, width, bias=bias, gain=1.3)
-        self.linear(f"{block}.attn_output", q, self.d, bias=out_bias)
+        heads = {"q": self.heads, "k": self.kv_heads, "v": self.kv_heads}
+        for letters in ["qkv"] if fused else "qkv":
+            rows = self.head_dim * sum(map(heads.get, letters))
+            self.linear(f"{block}.attn_{letters}", self.d, rows, bias=bias, gain=1.3)
+        self.linear(f"{block}.attn_output", self.head_dim * self.heads, self.d, bias=out_bias)
 
     def mlp(self, block: str, gated=True, bias=False, ff=0, suffix="") -> None:
-        """`suffix` is "" for a dense block, "_exps" for routed and "_shexp" for shared experts."""
-        ff, experts = ff or self.ff, (self.experts,) if suffix == "_exps" else ()
-        for part in ["gate", "up"] if gated else ["up"]:
-            self.linear(f"{block}.ffn_{part}{suffix}", self.d, ff, *experts, bias=bias)
-        self.linear(f"{block}.ffn_down{suffix}", ff, self.d, *experts, bias=bias)
+        """With the suffix "_exps" each matrix is a stack, one for each expert; "_shexp" names the shared expert."""
+        widening = [self.d, ff or self.ff]
+        stack = [self.experts] * (suffix == "_exps")
+        for role, matrix in [("gate", widening), ("up", widening), ("down", widening[::-1])][not gated :]:
+            self.linear(f"{block}.ffn_{role}{suffix}", *matrix, *stack, bias=bias)
 
     def moe(self, block: str, gated=True, bias=False, ff=0) -> None:
-        self.set({"expert_count": self.experts, "expert_used_count": self.experts_used})
         self.linear(f"{block}.ffn_gate_inp", self.d, self.experts, bias=bias, gain=1.5)
-        self.mlp(block, gated, bias, ff, "_exps")
-
-    def _byte_vocabulary(self) -> None:
-        """A SentencePiece vocabulary with byte fallback, so that every case takes any text."""
-        control = ["<s>", "</s>", "<|im_start|>", "<|im_end|>", "<mask>"]
-        letters = "▁" + string.ascii_lowercase
-        words = ("".join(w) for n in itertools.count(1) for w in itertools.product(letters, repeat=n))
-        pieces = list(itertools.islice(words, self.vocab - 257 - len(control)))
-        tokens = ["<unk>", *control, *(f"<0x{byte:02X}>" for byte in range(256)), *pieces]
-        self.metadata |= {
-            "tokenizer.ggml.model": "llama",
-            "tokenizer.ggml.tokens": tokens,
-            "tokenizer.ggml.scores": [-float(i) for i in range(len(tokens))],
-            "tokenizer.ggml.token_type": [2] + [3] * len(control) + [6] * 256 + [1] * len(pieces),
-            "tokenizer.ggml.unknown_token_id": 0,
-            "tokenizer.ggml.bos_token_id": 1,
-            "tokenizer.ggml.eos_token_id": 2,
-            "tokenizer.ggml.mask_token_id": 5,
-            "tokenizer.chat_template": CHATML,
-        }
+        self.mlp(block, suffix="_exps", gated=gated, bias=bias, ff=ff)
+        self.set({"expert_count": self.experts, "expert_used_count": self.experts_used})

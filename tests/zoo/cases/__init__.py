@@ -1,7 +1,7 @@
-"""The cases, one module a family. Each lists the keys and tensors of its architecture's files."""
+"""Importing this package registers the cases of all its modules."""
 
-import importlib
-import pkgutil
+from importlib import import_module
+from pathlib import Path
 
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
+for _file in sorted(Path(__file__).parent.glob("[a-z]*.py")):
+    import_module(f".{_file.stem}", __name__)

@@ -1,104 +1,57 @@
-"""DeepSeek V2 and V3: latent attention."""
+"""DeepSeek V2 and V3, and Mistral Large 3, whose files have the same architecture."""
 
-from zoo.model import Model, case
-
-from .parts import (
+from zoo.table import (
+    FUSED_ROUTED,
+    GATED,
+    NARROW,
+    RMS,
+    ROUTED,
+    SELECTION_BIAS,
+    SHARED,
     SIGMOID,
     SOFTMAX,
-    decoder,
-    head_lengths,
-    rescale,
-    sparse_mlp,
-    yarn,
+    TIED,
+    UNGROUPED,
+    Row,
+    register,
+    under,
+    yarn_keys,
 )
 
-LATENT_Q, LATENT_KV = 64, 96  # ranks of latent attention
-GROUPED = {"experts": 16, "experts_used": 4}  # enough experts for the choice of groups to matter
+COMPRESSED = "attn_norm attn_kv_a_mqa attn_kv_a_norm ffn_norm"
+V3 = f"{COMPRESSED} attn_q_a attn_q_a_norm attn_q_b attn_k_b*0.6 attn_v_b attn_output"
+LITE = f"{COMPRESSED} attn_q attn_kv_b attn_output*0.3"
+LITE_EXPERTS = (
+    "ffn_gate_inp*2 ffn_gate_exps ffn_up_exps ffn_down_exps*0.5 ffn_gate_shexp ffn_up_shexp ffn_down_shexp*0.3"
+)
+
+# The lengths without "_mla" are those of the one head in the cache: the rank, and for keys the turned columns too.
+V3_KEYS = RMS | {"rope.dimension_count": 16}
+V3_KEYS |= under("attention.", q_lora_rank=48, kv_lora_rank=64, key_length_mla=40, value_length_mla=32)
+V3_KEYS |= under("attention.", head_count_kv=1, key_length=80, value_length=64)
 
 
-def routing(m: Model, gating: int | None, scale: float | None, groups=(1, 1)) -> None:
-    """The keys of DeepSeek V3's kind of router, which normalizes the chosen weights."""
-    m.set({
-        "expert_gating_func": gating, "expert_weights_scale": scale, "expert_weights_norm": True,
-        "expert_group_count": groups[0], "expert_group_used_count": groups[1],
-    })  # fmt: skip
+def experts(after: int, **keys) -> dict:
+    return {"leading_dense_block_count": after} | under("expert_", feed_forward_length=24, **keys)
 
 
-def dense_then_sparse(m: Model, dense: int, shared: int, selection_bias=False, ff=0) -> None:
-    m.set({"leading_dense_block_count": dense, "expert_shared_count": shared})
-    for block in m.blocks[:dense]:
-        m.mlp(block)
-    for block in m.blocks[dense:]:
-        sparse_mlp(m, block, shared, selection_bias, ff)
-
-
-def mistral_yarn(m: Model, original: int, beta_fast: float, log_multiplier: float) -> None:
-    yarn(m, 16.0, original)
-    m.set({
-        "rope.scaling.yarn_beta_fast": beta_fast, "rope.scaling.yarn_beta_slow": 1.0,
-        "rope.scaling.yarn_log_multiplier": log_multiplier,
-    })  # fmt: skip
-
-
-def latent_attention(m: Model, q_rank=LATENT_Q, split=True, value=0) -> None:
-    """MLA. Newer files `split` attn_kv_b in two, and their head keys describe the compressed cache."""
-    plain, rotated, value = m.head_dim, m.head_dim // 2, value or m.head_dim
-    key = plain + rotated
-    m.set({
-        "vocab_size": m.vocab, "rope.dimension_count": rotated,
-        "attention.head_count_kv": 1 if split else m.heads,
-        "attention.q_lora_rank": q_rank or None, "attention.kv_lora_rank": LATENT_KV,
-    })  # fmt: skip
-    if split:
-        head_lengths(m, LATENT_KV + rotated, LATENT_KV)
-        m.set({"attention.key_length_mla": key, "attention.value_length_mla": value})
-    else:
-        head_lengths(m, key, value)
-    for block in m.blocks:
-        if q_rank:
-            m.linear(f"{block}.attn_q_a", m.d, q_rank)
-            m.norm(f"{block}.attn_q_a_norm", q_rank)
-            m.linear(f"{block}.attn_q_b", q_rank, m.heads * key)
-        else:
-            m.linear(f"{block}.attn_q", m.d, m.heads * key)
-        m.linear(f"{block}.attn_kv_a_mqa", m.d, LATENT_KV + rotated)
-        m.norm(f"{block}.attn_kv_a_norm", LATENT_KV)
-        if split:
-            m.tensor(f"{block}.attn_k_b.weight", plain, LATENT_KV, m.heads, std=LATENT_KV**-0.5)
-            m.linear(f"{block}.attn_v_b", LATENT_KV, value, m.heads)
-        else:
-            m.linear(f"{block}.attn_kv_b", LATENT_KV, m.heads * (plain + value))
-        m.linear(f"{block}.attn_output", m.heads * value, m.d)
-
-
-@case("deepseek2", shape=GROUPED)
-def deepseek_v3(m: Model) -> None:
-    """V3: YaRN's gain, squared, scales whole scores; a group of experts counts by the sum of its best two."""
-    decoder(m, 1e4)
-    latent_attention(m)
-    yarn(m, 40.0, 256)
-    m.set({"rope.scaling.yarn_log_multiplier": 0.1})
-    routing(m, SIGMOID, 2.5, groups=(4, 2))
-    dense_then_sparse(m, dense=1, shared=1, selection_bias=True)
-
-
-@case("deepseek2", "lite", shape={"width": 32, "layers": 27})
-def deepseek_v2_lite(m: Model) -> None:
-    """An early V2-Lite file: whole attn_kv_b, plain Q (llama.cpp tells by the 27 layers), plain softmax."""
-    decoder(m, 1e4)
-    latent_attention(m, q_rank=0, split=False)
-    yarn(m, 40.0, 256)
-    m.set({"rope.scaling.yarn_log_multiplier": 0.0707, "expert_weights_scale": 1.0})
-    dense_then_sparse(m, dense=1, shared=2, ff=32)
-    rescale(m, 0.4, "attn_output", "ffn_down_shexp")  # a deep model must not amplify rounding errors
-
-
-@case("deepseek2", "mistral-large")
-def mistral_large_3(m: Model) -> None:
-    """Mistral Large 3 is stored as deepseek2, with queries that grow in steps of temperature_length."""
-    decoder(m, 1e4)
-    latent_attention(m)
-    mistral_yarn(m, original=24, beta_fast=32.0, log_multiplier=0.1)
-    m.set({"attention.temperature_scale": 0.25, "attention.temperature_length": 24})
-    routing(m, SOFTMAX, 1.0)
-    dense_then_sparse(m, dense=1, shared=1)
+# fmt: off
+register({
+    "deepseek2": Row(V3_KEYS | yarn_keys(20.0, 96, yarn_log_multiplier=0.1)
+                     | experts(1, count=15, used_count=4, group_count=5, group_used_count=2, shared_count=2,
+                               gating_func=SIGMOID, weights_norm=True, weights_scale=1.8),
+                     [f"{V3} {GATED}", *[f"{V3} {ROUTED} {SELECTION_BIAS} {SHARED}"] * 3], TIED, NARROW),
+    # llama.cpp expects queries without a low rank only at certain depths. Keys and values expand by one matrix.
+    "deepseek2+lite": Row(RMS | yarn_keys(10.0, 64, yarn_log_multiplier=0.06) | {"rope.dimension_count": 8}
+                          | under("attention.", kv_lora_rank=32, key_length=24, value_length=16)
+                          | experts(2, count=5, used_count=2, shared_count=1),
+                          [f"{LITE} {GATED}"] * 2 + [f"{LITE} {LITE_EXPERTS}"] * 24, "token_embd*1 output_norm output",
+                          UNGROUPED | {"width": 40, "ff": 48}),
+    # The prompt is four periods of the queries' temperature long.
+    "deepseek2+mistral-large": Row(V3_KEYS | under("attention.temperature_", scale=0.4, length=20)
+                                   | yarn_keys(9.0, 20, yarn_log_multiplier=0.1, yarn_beta_fast=32.0)
+                                   | experts(0, count=6, used_count=2, shared_count=1, gating_func=SOFTMAX,
+                                             weights_norm=True),
+                                   f"{V3} {FUSED_ROUTED} {SHARED}"),
+})
+# fmt: on

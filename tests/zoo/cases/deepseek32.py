@@ -1,9 +1,9 @@
 """DeepSeek V3.2 and GLM 5: attention over the few tokens that an indexer lists."""
 
 from zoo.model import Model, case
+from zoo.table import SIGMOID
 
-from .deepseek2 import LATENT_Q, dense_then_sparse, latent_attention, routing
-from .parts import SIGMOID, decoder, rescale, yarn
+from .parts import LATENT_Q, decoder, latent_attention, mixtures, rescale, yarn
 
 # With few heads, whose products are often all negative, scores of 0 would tie. llama.cpp needs RoPE to turn half of
 # an index key.
@@ -25,11 +25,15 @@ def lightning_queries(m: Model, block: str) -> None:
     m.linear(f"{block}.indexer.attn_q_b", LATENT_Q, INDEX_HEADS * INDEX_SIZE)
 
 
+def biased_experts(m: Model, scale: float) -> None:
+    router = {"gating_func": SIGMOID, "weights_norm": True, "group_count": 1, "group_used_count": 1}
+    mixtures(m, dense=1, shared=1, selection_bias=True, ff=0, weights_scale=scale, **router)
+
+
 def indexed_deepseek(m: Model, top_k: int, indexing: list[str]) -> None:
     decoder(m, 1e4)
     latent_attention(m)
-    routing(m, SIGMOID, 2.5)
-    dense_then_sparse(m, dense=1, shared=1, selection_bias=True)
+    biased_experts(m, scale=2.5)
     indexer_keys(m, top_k)
     for block in indexing:
         lightning_queries(m, block)

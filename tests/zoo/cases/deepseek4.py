@@ -4,9 +4,8 @@ import numpy as np
 
 from zoo.model import Model, case
 
-from .deepseek2 import LATENT_Q
 from .deepseek32 import INDEX_SIZE, LONG, SHALLOW, SHAPE, indexer_keys, lightning_queries
-from .parts import decoder, head_lengths, sparse_mlp, yarn
+from .parts import LATENT_Q, decoder, head_lengths, sparse_mlp, yarn
 
 SQRT_SOFTPLUS = 4  # a value of expert_gating_func
 

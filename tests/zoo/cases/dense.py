@@ -1,73 +1,44 @@
-"""Decoders without experts or recurrence, as a table.
-
-A row names the tensors of a block. "name+" has a bias too, and "name:form" picks one of its shapes in `shapes`.
-"""
+"""The less common decoders without experts or recurrence."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
-from zoo.model import Model, case
+from zoo.model import Model
+from zoo.table import (
+    ATTENTION,
+    BIASED_ATTENTION,
+    BIASED_ENDS,
+    CENTERED,
+    GATED,
+    GPT,
+    HEAD_NORMS,
+    HEADS_OF_32,
+    LLAMA,
+    NARROW,
+    RMS,
+    TIED,
+    UNGROUPED,
+    UNTIED,
+    Row,
+    add_tensors,
+    register,
+    yarn_keys,
+)
 
-RMS = {"attention.layer_norm_rms_epsilon": 1e-5}
-CENTERED = {"attention.layer_norm_epsilon": 1e-5}
-HEADS_OF_32 = {"attention.key_length": 32, "attention.value_length": 32}
 SECTIONS = {"rope.dimension_sections": [4, 6, 6, 0]}
-YARN = {"rope.scaling.type": "yarn", "rope.scaling.factor": 4.0, "rope.scaling.original_context_length": 64}
+YARN = yarn_keys(4.0, 64)
 LATENT = {"attention.kv_lora_rank": 48, "attention.key_length": 40, "rope.dimension_count": 8}
-
-UNGROUPED = {"heads": 3, "kv_heads": 3}
-NARROW = {"width": 96, "heads": 4, "kv_heads": 2}  # the heads do not add up to the width
 DEEP = {"layers": 64, "heads": 2, "kv_heads": 1, "head_dim": 16, "ff": 32}
 
-ATTENTION = "attn_q attn_k attn_v attn_output"
-BIASED_ATTENTION = "attn_q+ attn_k+ attn_v+ attn_output"
 LATENT_ATTENTION = "attn_kv_a_mqa attn_kv_a_norm attn_kv_b attn_output"
-GATED = "ffn_gate ffn_up ffn_down"
-LLAMA = f"attn_norm {ATTENTION} ffn_norm {GATED}"
-GPT = "attn_norm+ attn_qkv+ attn_output+ ffn_norm+ ffn_up+ ffn_down+"
 GPT_APART = GPT.replace("attn_qkv+", "attn_q+ attn_k+ attn_v+")
-HEAD_NORMS = "attn_q_norm attn_k_norm"
 POST_NORMS = "post_attention_norm post_ffw_norm"
-TIED = "token_embd output_norm"
-UNTIED = f"{TIED} output"
-BIASED_ENDS = "token_embd output_norm+ output"
 
 
-def shapes(m: Model) -> dict[str, tuple[int, ...]]:
-    """Those of all tensors that are not one row of the model's width."""
-    size, rank, turned = m.head_dim, 48, 8
-    queries, keys = m.heads * size, m.kv_heads * size
-    return {
-        "token_embd": (m.d, m.vocab), "output": (m.d, m.vocab), "position_embd": (m.d, 256),
-        "rope_freqs": (size // 2,), "rope_factors_long": (turned // 2,), "rope_factors_short": (turned // 2,),
-        "attn_q": (m.d, queries), "attn_k": (m.d, keys), "attn_v": (m.d, keys), "attn_qkv": (m.d, queries + 2 * keys),
-        "attn_output": (queries, m.d),
-        "attn_q_norm": (size,), "attn_q_norm:each": (size, m.heads), "attn_q_norm:row": (queries,),
-        "attn_k_norm": (size,), "attn_k_norm:each": (size, m.kv_heads), "attn_k_norm:row": (keys,),
-        "attn_q_norm:gain": (1, m.heads), "layer_output_scale": (1,),
-        "attn_q:latent": (m.d, m.heads * (size + turned)), "attn_q_a": (m.d, 64), "attn_q_a_norm": (64,),
-        "attn_q_b": (64, m.heads * (size + turned)), "attn_kv_a_mqa": (m.d, rank + turned),
-        "attn_kv_a_norm": (rank,), "attn_kv_b": (rank, 2 * queries),
-        "ffn_gate": (m.d, m.ff), "ffn_up": (m.d, m.ff), "ffn_up:both": (m.d, 2 * m.ff), "ffn_down": (m.ff, m.d),
-        "ffn_sub_norm": (m.ff,),
-        "vis_attn_qkv": (m.d, 3 * m.d), "vis_attn_output": (m.d, m.d),
-        "vis_gate": (m.d, m.ff), "vis_up": (m.d, m.ff), "vis_down": (m.ff, m.d),
-    }  # fmt: skip
-
-
-def add_tensors(m: Model, prefix: str, names: str) -> None:
-    for word in names.split():
-        form, bias = word.removesuffix("+"), word.endswith("+")
-        name, shape = prefix + form.partition(":")[0], shapes(m).get(form, (m.d,))
-        if name.endswith("_embd"):
-            m.tensor(f"{name}.weight", *shape, std=0.3)
-        elif "norm" in name or len(shape) == 1:
-            m.norm(name, *shape, bias=bias)
-        else:
-            m.linear(name, *shape, bias=bias)
+def image_shapes(m: Model) -> dict:
+    attention = {"vis_attn_qkv": (m.d, 3 * m.d), "vis_attn_output": (m.d, m.d)}
+    return attention | {"vis_gate": (m.d, m.ff), "vis_up": (m.d, m.ff), "vis_down": (m.ff, m.d)}
 
 
 def scales(*names: str) -> Callable[[Model], None]:
@@ -97,29 +68,16 @@ def faint_branches(m: Model) -> None:
 
 
 def growing_blocks(m: Model) -> None:
-    sizes = [(2, 1, 64), (3, 3, 96), (6, 2, 160)]
-    for block, own in zip(m.blocks, sizes):
-        m.heads, m.kv_heads, m.ff = own
-        add_tensors(m, f"{block}.", f"attn_qkv attn_output {GATED}")
-    for key, values in zip(["attention.head_count", "attention.head_count_kv", "feed_forward_length"], zip(*sizes)):
-        m.set({key: list(values)})
+    m.set({"attention.head_count": [2, 3, 6], "attention.head_count_kv": [1, 3, 2]})
+    m.set({"feed_forward_length": [64, 96, 160]})
+    for block in range(m.n_layers):
+        add_tensors(m, block, f"attn_qkv attn_output {GATED}")
 
 
 def xielu_keys(m: Model) -> None:
     """The function jumps by about eps at 0, so a large one would amplify the rounding of a 16-bit cache."""
     for key, mean in {"alpha_n": 0.2, "alpha_p": -0.8, "beta": 0.5, "eps": -0.02}.items():
         m.metadata[f"xielu.{key}"] = (mean * np.linspace(0.5, 1.5, m.n_layers)).tolist()
-
-
-@dataclass(frozen=True)
-class Row:
-    keys: dict
-    block: str
-    ends: str = UNTIED
-    shape: dict = field(default_factory=dict)
-    more: Callable[[Model], None] | None = None
-    for_oracle: dict = field(default_factory=dict)  # other keys, with which llama.cpp computes the published model
-    options: dict = field(default_factory=dict)
 
 
 # fmt: off
@@ -132,7 +90,7 @@ TABLE = {
     "chatglm": Row(RMS | {"rope.dimension_count": 16}, "attn_norm attn_qkv+ attn_output ffn_norm ffn_up:both ffn_down"),
     "codeshell": Row(CENTERED, GPT, "output_norm+ output"),
     "cogvlm": Row(RMS, f"attn_norm attn_qkv attn_output ffn_norm {GATED} vis_attn_qkv vis_attn_output vis_gate vis_up "
-                  "vis_down", TIED, UNGROUPED),
+                  "vis_down", TIED, UNGROUPED, shapes=image_shapes),
     "cohere2": Row(CENTERED | {"logit_scale": 0.5, "attention.sliding_window": 11,
                                "attention.sliding_window_pattern": 2}, f"attn_norm {ATTENTION} {GATED}", TIED),
     "command-r": Row(CENTERED, f"attn_norm {ATTENTION} {GATED}", TIED),
@@ -179,7 +137,7 @@ TABLE = {
     "pangu-embedded": Row(RMS, f"attn_norm {BIASED_ATTENTION}+ ffn_norm {GATED}", TIED),
     "phi2": Row(CENTERED | {"rope.dimension_count": 12}, GPT.replace("ffn_norm+", ""), f"{BIASED_ENDS}+"),
     "plamo": Row(RMS, f"attn_norm {ATTENTION} {GATED}"),
-    "plm": Row(RMS | LATENT, f"attn_norm attn_q:latent {LATENT_ATTENTION} ffn_norm ffn_up ffn_down", TIED, UNGROUPED),
+    "plm": Row(RMS | LATENT, f"attn_norm attn_q {LATENT_ATTENTION} ffn_norm ffn_up ffn_down", TIED, UNGROUPED),
     "qwen": Row(RMS | {"feed_forward_length": 192}, f"attn_norm attn_qkv+ attn_output ffn_norm {GATED}",
                 shape=UNGROUPED | {"ff": 96}),
     "qwen2vl": Row(RMS | SECTIONS | YARN, f"attn_norm {BIASED_ATTENTION} ffn_norm {GATED}", TIED),
@@ -199,17 +157,4 @@ TABLE = {
 }
 # fmt: on
 
-
-def define(row: Row, m: Model) -> None:
-    m.set(row.keys)
-    add_tensors(m, "", row.ends)
-    for block in m.blocks:
-        add_tensors(m, f"{block}.", row.block)
-    if row.more:
-        row.more(m)
-    if row.for_oracle:
-        m.stand_in = m.metadata | {f"{m.arch}.{key}": value for key, value in row.for_oracle.items()}
-
-
-for _name, _row in TABLE.items():
-    case(*_name.split("+"), shape={"head_dim": 32, "layers": 3} | _row.shape, **_row.options)(partial(define, _row))
+register(TABLE)

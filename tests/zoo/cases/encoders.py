@@ -4,7 +4,7 @@ import functools
 
 from zoo.model import Model, case
 
-from .parts import decoder, frequency_factors, head_lengths, qk_norms, sandwich_decoder, ungrouped_heads
+from .parts import decoder, head_lengths, qk_norms, sandwich_decoder, ungrouped_heads
 
 MEAN, CLS = 1, 2  # values of pooling_type
 encoder = functools.partial(case, hidden=True)
@@ -89,7 +89,8 @@ def llama_both_ways(m: Model) -> None:
     decoder(m, 30000.0, tied=True)
     m.set({"attention.causal": False})
     if m.arch != "eurobert":
-        frequency_factors(m)
+        m.set({"rope.freq_base": 5e5})
+        m.tensor("rope_freqs.weight", m.head_dim // 2, mean=3.0, std=0.5)
     for block in m.blocks:
         m.attention(block)
         m.mlp(block)

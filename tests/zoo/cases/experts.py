@@ -3,37 +3,23 @@
 import numpy as np
 
 from zoo.model import Model, case
+from zoo.table import SIGMOID, SOFTMAX
 
-from .deepseek2 import latent_attention, mistral_yarn
 from .parts import (
-    SIGMOID,
-    SOFTMAX,
     WIDE,
     decoder,
     head_lengths,
+    latent_attention,
     llama_like,
+    mixtures,
     qk_norms,
     qwen3_attention,
     rescale,
-    sparse_mlp,
     ungrouped_heads,
     yarn,
 )
 
 THREE_BLOCKS = {"layers": 3}
-
-
-def mixtures(m: Model, dense=0, shared=0, selection_bias=False, **keys) -> None:
-    """Feed-forward layers: `dense` plain ones, then experts. `keys` lack their prefix "expert_"."""
-    m.set({"leading_dense_block_count": dense, "expert_shared_count": shared})
-    m.set({f"expert_{key}": value for key, value in keys.items()})
-    for i, block in enumerate(m.blocks):
-        if i < dense:
-            m.mlp(block)
-        else:
-            sparse_mlp(m, block, shared, selection_bias, ff=32)
-    if shared:
-        m.set({"expert_shared_feed_forward_length": 32 * shared})
 
 
 def qwen3_like(m: Model, tied=False) -> None:
@@ -192,7 +178,7 @@ def mistral3(m: Model) -> None:
 def mistral4(m: Model) -> None:
     decoder(m, 1e4)
     latent_attention(m)
-    mistral_yarn(m, original=32, beta_fast=16.0, log_multiplier=0.1)
+    yarn(m, 16.0, 32, yarn_beta_fast=16.0, yarn_beta_slow=1.0, yarn_log_multiplier=0.1)
     m.set({"attention.temperature_scale": 0.3, "attention.temperature_length": 32})
     mixtures(m, dense=1, shared=1, weights_norm=True)
 

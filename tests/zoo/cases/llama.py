@@ -1,69 +1,90 @@
-"""Llama and Mixtral, in the forms that published files take."""
+"""Llama 1 to 4, and the models that have the same tensors."""
 
-from zoo.model import Model, case
+from zoo.model import Model
+from zoo.table import (
+    ATTENTION,
+    BIASED_ATTENTION,
+    BIASED_GATED,
+    FUSED_ATTENTION,
+    GATED,
+    HEAD_NORMS,
+    HEADS_OF_32,
+    LLAMA,
+    NARROW,
+    RMS,
+    ROUTED,
+    SHARED,
+    TIED,
+    UNGROUPED,
+    UNTIED,
+    Row,
+    register,
+    under,
+    yarn_keys,
+)
 
+ENDS = "token_embd*1 output_norm output"
+SHARP = f"attn_norm attn_q*1.3 attn_k*1.3 attn_v*1.3 attn_output ffn_norm {GATED}"
+BIASED = f"attn_norm {BIASED_ATTENTION}+ ffn_norm {BIASED_GATED}"
+DAMPED = "attn_norm attn_q attn_k attn_v attn_output*0.4 ffn_norm ffn_gate ffn_up ffn_down*0.4"  # for deep models
+SPARSE = f"attn_norm {ATTENTION} ffn_norm {ROUTED} {SHARED}"
 
-def llama_layout(m: Model, tied=False, bias=False) -> None:
-    m.set({"attention.layer_norm_rms_epsilon": 1e-5, "rope.dimension_count": m.head_dim})
-    m.embedding()
-    m.head(tied)
-    for block in m.blocks:
-        m.norm(f"{block}.attn_norm")
-        m.attention(block, bias=bias, out_bias=bias)
-        m.norm(f"{block}.ffn_norm")
-        m.mlp(block, bias=bias)
-
-
-@case("llama")
-@case("llama", "lora", lora=True)
-def llama(m: Model) -> None:
-    llama_layout(m)
-
-
-@case("llama", "3.2")
-def llama_3(m: Model) -> None:
-    """Tied output, and Llama 3's frequency factors."""
-    llama_layout(m, tied=True)
-    m.set({"rope.freq_base": 500000.0})
-    m.tensor("rope_freqs.weight", m.head_dim // 2, mean=3.0, std=0.5)
-
-
-@case("llama", "bias-linear", shape={"width": 160})
-def llama_biased(m: Model) -> None:
-    """Biases, linear RoPE scaling, and heads that do not add up to the width."""
-    llama_layout(m, bias=True)
-    m.set({
-        "attention.key_length": m.head_dim, "attention.value_length": m.head_dim,
-        "rope.scaling.type": "linear", "rope.scaling.factor": 4.0,
-    })  # fmt: skip
+# Most tests of the commands run this one, so its numbers should stay as they are.
+PLAIN = Row(RMS | {"rope.dimension_count": 32}, SHARP, ENDS, {"layers": 4, "heads": 4, "kv_heads": 2})
 
 
-@case("llama", "yarn")
-def llama_yarn(m: Model) -> None:
-    llama_layout(m)
-    m.set({
-        "rope.scaling.type": "yarn", "rope.scaling.factor": 32.0,
-        "rope.scaling.original_context_length": 256,
-    })  # fmt: skip
+def llama4(experts: int, every: int) -> dict:
+    """Keys for experts in one block of `every`, or in none."""
+    sizes = under("expert_", count=experts, used_count=1, feed_forward_length=24)
+    return RMS | sizes | {"interleave_moe_layer_step": every, "rope.freq_base": 3e4}
 
 
-@case("llama", "odd-q8_0", kind="q8_0", shape={"vocab": 391, "heads": 5, "kv_heads": 1, "head_dim": 32, "layers": 1})
-def llama_odd(m: Model) -> None:
-    """Quantized matrices that fill no whole tile."""
-    llama_layout(m, tied=True)
+def as_llama(m: Model) -> None:
+    """llama.cpp aborts on a Llama 4 with a window of 0, so it gets the Llama that computes the same."""
+    dense = {key: value for key, value in m.metadata.items() if "expert" not in key and "window" not in key}
+    m.stand_in = {key.replace(m.arch, "llama"): value for key, value in dense.items()}
+    m.stand_in["general.architecture"] = "llama"
 
 
-@case("llama", "moe", shape={"ff": 64})
-def mixtral(m: Model) -> None:
-    """Mixtral: feed_forward_length is an expert's, and the chosen weights are renormalized."""
-    m.set({
-        "attention.layer_norm_rms_epsilon": 1e-5, "rope.freq_base": 1e6, "rope.dimension_count": m.head_dim,
-        "vocab_size": m.vocab,
-    })  # fmt: skip
-    m.embedding()
-    m.head()
-    for block in m.blocks:
-        m.norm(f"{block}.attn_norm")
-        m.attention(block)
-        m.norm(f"{block}.ffn_norm")
-        m.moe(block)
+# fmt: off
+register({
+    "llama": PLAIN,
+    "llama+lora": PLAIN.but(options={"lora": True}),
+    "llama+3.2": Row(RMS | {"rope.freq_base": 2e3}, f"attn_norm {FUSED_ATTENTION} ffn_norm {GATED}",
+                     f"{TIED} rope_freqs*4"),
+    # The oldest files have one key for linear scaling.
+    "llama+bias-linear": Row(RMS | HEADS_OF_32 | {"rope.scale_linear": 3.0}, BIASED, shape=NARROW),
+    "llama+yarn": Row(RMS | yarn_keys(32.0, 96) | {"rope.freq_base": 4e3}, SHARP, f"{UNTIED} rope_freqs*1.5"),
+    "llama+moe": Row(RMS | under("expert_", count=5, used_count=3), f"attn_norm {BIASED_ATTENTION} ffn_norm {ROUTED}",
+                     TIED, {"ff": 40}),
+    # No quantized matrix fills a whole tile.
+    "llama+odd-q8_0": Row(RMS, LLAMA, TIED, {"vocab": 391, "heads": 5, "kv_heads": 1, "layers": 1},
+                          options={"kind": "q8_0"}),
+
+    # Depth decides between RoPE and ALiBi.
+    "baichuan": Row(RMS, DAMPED, ENDS, UNGROUPED | {"layers": 32, "head_dim": 16, "ff": 24}),
+    "baichuan+13b": Row(RMS, DAMPED, ENDS, {"layers": 40, "heads": 5, "kv_heads": 5, "head_dim": 8, "ff": 24}),
+    "deci": Row(RMS | HEADS_OF_32 | {"attention.head_count": [4, 0, 4, 4, 0, 4],
+                                     "attention.head_count_kv": [1, 0, 0, 4, 0, 2],
+                                     "feed_forward_length": [80, 0, 48, 112, 64, 32]},
+                [BIASED, "", f"attn_norm attn_output ffn_norm {GATED}", LLAMA, f"ffn_norm {BIASED_GATED}", BIASED],
+                f"{TIED} rope_freqs*2", {"heads": 4}),
+    "granite": Row(RMS | {"attention.scale": 0.3, "embedding_scale": 3.0, "residual_scale": 0.6, "logit_scale": 2.5},
+                   BIASED),
+    "maincoder": Row(RMS | HEADS_OF_32, f"{LLAMA} {HEAD_NORMS}", shape=NARROW),
+    "refact": Row(RMS, LLAMA, TIED, {"heads": 5, "kv_heads": 1}),
+    # Blocks 3 and 7 do without RoPE.
+    "smollm3": Row(RMS, DAMPED, shape={"layers": 8, "heads": 2, "kv_heads": 1, "ff": 48}),
+
+    "llama4": Row(llama4(16, every=1), SPARSE, f"{TIED} rope_freqs*2", {"layers": 5}),
+    # Maverick, known by its count of experts, does not normalize queries and keys.
+    "llama4+maverick": Row(llama4(128, every=3), [LLAMA, LLAMA, SPARSE, LLAMA],
+                           shape={"heads": 2, "kv_heads": 2}),
+    # The prompt crosses the end of the first chunk of 8192, after which the queries of block 3 grow.
+    "llama4+long": Row(llama4(16, every=0), SHARP, ENDS,
+                       {"layers": 4, "heads": 2, "kv_heads": 1, "head_dim": 16, "ff": 48, "context": 10240},
+                       options={"tokens": 8270}),
+    "llama4+unchunked": Row(llama4(128, every=0) | {"attention.sliding_window": 0}, LLAMA, TIED, {"layers": 4},
+                            as_llama),
+})
+# fmt: on

@@ -2,9 +2,8 @@
 
 from zoo.model import Model, case
 
-from .deepseek2 import dense_then_sparse, routing
-from .deepseek32 import INDEX_SIZE, LONG, SHALLOW, SHAPE, indexer_keys
-from .parts import SIGMOID, decoder, qwen3_attention, rescale
+from .deepseek32 import INDEX_SIZE, LONG, SHALLOW, SHAPE, biased_experts, indexer_keys
+from .parts import decoder, qwen3_attention, rescale
 
 
 @case("minimax-m3", shape=SHAPE | {"kv_heads": 2})
@@ -12,8 +11,7 @@ def minimax_m3(m: Model, top_k=3, block_size=8) -> None:
     """Each key head takes its own blocks of tokens. The gates are large enough to meet their limit."""
     decoder(m, 5e6)
     qwen3_attention(m)
-    routing(m, SIGMOID, 2.0)
-    dense_then_sparse(m, dense=1, shared=1, selection_bias=True)
+    biased_experts(m, scale=2.0)
     indexer_keys(m, top_k, heads=m.kv_heads)
     m.set({
         "rope.dimension_count": m.head_dim // 2,

@@ -1,117 +1,97 @@
-"""Keys and tensors that several families share."""
+"""Steps for the cases that are written as functions. Answers depend on the order in which each draws its tensors."""
 
 from zoo.model import Model
+from zoo.table import add_tensors, under, yarn_keys
 
-SOFTMAX, SIGMOID = 1, 2  # values of expert_gating_func
-EXPERT_FF, SHARED_FF = 48, 80
 WIDE = {"width": 160}
-WIDE_HEADS = {"head_dim": 64, "width": 96}  # heads that do not add up to the width
+LATENT_Q = 64  # the rank of the queries in latent_attention
+
+
+def each_block(m: Model, words: str) -> None:
+    for block in range(m.n_layers):
+        add_tensors(m, block, words)
 
 
 def decoder(m: Model, base: float, eps=1e-6, tied=False, ffn_norm="ffn_norm", embedding_std=1.0) -> None:
-    """Everything of a pre-norm decoder but its attention and its feed-forward layers."""
-    m.set({"rope.freq_base": base, "attention.layer_norm_rms_epsilon": eps})
-    m.embedding(embedding_std)
-    m.head(tied)
-    for block in m.blocks:
-        m.norm(f"{block}.attn_norm")
-        m.norm(f"{block}.{ffn_norm}")
-
-
-def head_lengths(m: Model, key=0, value=0) -> None:
-    m.set({"attention.key_length": key or m.head_dim, "attention.value_length": value or key or m.head_dim})
-
-
-def yarn(m: Model, factor: float, original: int) -> None:
-    m.set({
-        "rope.scaling.type": "yarn", "rope.scaling.factor": factor,
-        "rope.scaling.original_context_length": original,
-    })  # fmt: skip
-
-
-def frequency_factors(m: Model) -> None:
-    m.set({"rope.freq_base": 500000.0})
-    m.tensor("rope_freqs.weight", m.head_dim // 2, mean=3.0, std=0.5)
-
-
-def attending_blocks(m: Model, period: int, offset: int, kv_heads: int = 0) -> dict[str, bool]:
-    """Which blocks have attention. The file says so by giving the others no KV heads."""
-    attends = {block: i % period == offset for i, block in enumerate(m.blocks)}
-    m.set({"attention.head_count_kv": [(kv_heads or m.kv_heads) * flag for flag in attends.values()]})
-    return attends
-
-
-def head_norms(m: Model, block: str) -> None:
-    m.norm(f"{block}.attn_q_norm", m.head_dim)
-    m.norm(f"{block}.attn_k_norm", m.head_dim)
-
-
-def bare_norm(m: Model, name: str, width: int, mean=1.0) -> None:
-    """A norm stored without ".weight"."""
-    m.tensor(name, width, mean=mean, std=0.2 * mean)
-
-
-def selection_bias(m: Model, block: str) -> None:
-    m.tensor(f"{block}.exp_probs_b.bias", m.experts, std=0.15)
-
-
-def qk_norms(m: Model, block: str, q=0, k=0, mean=1.2) -> None:
-    m.tensor(f"{block}.attn_q_norm.weight", q or m.head_dim, mean=mean, std=0.2 * mean)
-    m.tensor(f"{block}.attn_k_norm.weight", k or q or m.head_dim, mean=mean, std=0.2 * mean)
+    """Both ends of a model, RoPE's base, and the RMS norm before each half of a block."""
+    add_tensors(m, None, f"token_embd*{embedding_std} output_norm {'' if tied else 'output'}")
+    each_block(m, f"attn_norm {ffn_norm}")
+    m.set({"attention.layer_norm_rms_epsilon": eps, "rope.freq_base": base})
 
 
 def sandwich_decoder(m: Model, base: float, tied=True) -> None:
-    """A decoder with norms after both halves of a block, whose embeddings get multiplied by sqrt(width)."""
-    decoder(m, base, tied=tied, embedding_std=m.d**-0.5)
-    gain = min(0.6, 1.3 / m.n_layers**0.5)  # a deep model must not amplify rounding errors
-    for block in m.blocks:
-        for norm in ("post_attention_norm", "post_ffw_norm"):
-            m.tensor(f"{block}.{norm}.weight", m.d, mean=gain, std=0.2 * gain)
+    """Gemma's frame. The norms after each half shrink with depth, or rounding errors would grow."""
+    after = min(1.3 / m.n_layers**0.5, 0.6)
+    decoder(m, base, embedding_std=m.d**-0.5, tied=tied)
+    each_block(m, f"post_attention_norm*{after} post_ffw_norm*{after}")
 
 
-def expert_width(m: Model) -> int:
-    """The more experts the narrower, which keeps the file small."""
-    return 32 * max(1, 12 // m.experts)
+def llama_like(m: Model, base: float, **options) -> None:
+    """A decoder with Llama's attention and keys, which still needs feed-forward layers."""
+    m.set({"rope.dimension_count": m.head_dim, "vocab_size": m.vocab})
+    decoder(m, base, **{"eps": 1e-5} | options)
+    each_block(m, "attn_q*1.3 attn_k*1.3 attn_v*1.3 attn_output")
 
 
-def sparse_mlp(m: Model, block: str, shared=0, selection_bias=False, ff=0) -> None:
-    """Routed experts, and `shared` more of the same width that are stored as one."""
-    ff = ff or expert_width(m)
-    m.set({"expert_feed_forward_length": ff})
-    m.moe(block, ff=ff)
-    if selection_bias:
-        m.tensor(f"{block}.exp_probs_b.bias", m.experts, std=0.15)
-    if shared:
-        m.mlp(block, ff=shared * ff, suffix="_shexp")
-
-
-def rescale(m: Model, factor: float, *kinds: str) -> None:
-    """Multiplies the weights of these kinds in every block that has them."""
-    for name in (f"{block}.{kind}.weight" for block in m.blocks for kind in kinds):
-        if name in m.tensors:
-            m.tensors[name] *= factor
-
-
-def llama_keys(m: Model) -> None:
-    """What the converter adds for the families that it derives from Llama."""
-    m.set({"vocab_size": m.vocab, "rope.dimension_count": m.head_dim})
+def head_lengths(m: Model, key=0, value=0) -> None:
+    key = key or m.head_dim
+    m.set(under("attention.", key_length=key, value_length=value or key))
 
 
 def ungrouped_heads(m: Model) -> None:
-    m.kv_heads = m.heads
-    m.set({"attention.head_count_kv": m.heads})
+    m.metadata[f"{m.arch}.attention.head_count_kv"] = m.kv_heads = m.heads
+
+
+def yarn(m: Model, factor: float, original: int, **more) -> None:
+    m.set(yarn_keys(factor, original, **more))
+
+
+def qk_norms(m: Model, block: str, q=0, k=0, mean=1.2) -> None:
+    for letter, width in ("q", q), ("k", k or q):
+        m.norm(f"{block}.attn_{letter}_norm", width or m.head_dim, gain=mean)
 
 
 def qwen3_attention(m: Model) -> None:
     head_lengths(m)
-    for block in m.blocks:
-        m.attention(block)
-        qk_norms(m, block)
+    each_block(m, "attn_q*1.3 attn_k*1.3 attn_v*1.3 attn_output attn_q_norm*1.2 attn_k_norm*1.2")
 
 
-def llama_like(m: Model, base: float, eps=1e-5, tied=False, embedding_std=1.0) -> None:
-    """Llama without its feed-forward layers."""
-    decoder(m, base, eps, tied, embedding_std=embedding_std)
-    llama_keys(m)
-    for block in m.blocks:
-        m.attention(block)
+def latent_attention(m: Model) -> None:
+    """DeepSeek V3's. RoPE turns a third of a key, and the plain lengths are those of the one cached head."""
+    size, turned, rank = m.head_dim, m.head_dim // 2, 96
+    m.set(under("attention.", q_lora_rank=LATENT_Q, kv_lora_rank=rank, head_count_kv=1))
+    m.set(under("attention.", key_length_mla=size + turned, value_length_mla=size))
+    m.set({"rope.dimension_count": turned, "vocab_size": m.vocab})
+    head_lengths(m, rank + turned, rank)
+    expansions = f"attn_k_b*{(size / rank) ** 0.5} attn_v_b"
+    each_block(m, f"attn_q_a attn_q_a_norm attn_q_b attn_kv_a_mqa attn_kv_a_norm {expansions} attn_output")
+
+
+def sparse_mlp(m: Model, block: str, shared=0, selection_bias=False, ff=0) -> None:
+    """`shared` counts the shared experts. Without `ff`, the experts together are about 384 wide."""
+    width = ff or max(12 // m.experts, 1) * 32
+    m.moe(block, ff=width)
+    m.set({"expert_feed_forward_length": width})
+    if selection_bias:
+        m.tensors[f"{block}.exp_probs_b.bias"] = m.noise(m.experts, std=0.15)
+    if shared:
+        m.mlp(block, suffix="_shexp", ff=width * shared)
+
+
+def mixtures(m: Model, dense=0, shared=0, selection_bias=False, ff=32, **keys) -> None:
+    """Feed-forward layers: `dense` plain ones, then experts. `keys` lack their prefix "expert_"."""
+    m.set({"leading_dense_block_count": dense} | under("expert_", shared_count=shared, **keys))
+    for i, block in enumerate(m.blocks):
+        if i < dense:
+            m.mlp(block)
+        else:
+            sparse_mlp(m, block, shared, selection_bias, ff)
+    if shared:
+        m.set({"expert_shared_feed_forward_length": m.get("expert_feed_forward_length") * shared})
+
+
+def rescale(m: Model, factor: float, *kinds: str) -> None:
+    """`kinds` are names within a block, whose weights grow by `factor`."""
+    for name, values in m.tensors.items():
+        if name.startswith("blk.") and name.split(".", 2)[2] in [f"{kind}.weight" for kind in kinds]:
+            values *= factor

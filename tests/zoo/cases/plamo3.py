@@ -1,64 +1,39 @@
-"""PLaMo-3: sliding and full layers, each with its own RoPE."""
+"""PLaMo-3, which also tries adapters and a long prompt on sliding windows."""
 
-from zoo.model import Model, case
+from zoo.table import (
+    FUSED_ATTENTION,
+    FUSED_GATED,
+    HEAD_NORMS,
+    HEADS_OF_32,
+    NARROW,
+    RMS,
+    UNTIED,
+    Row,
+    register,
+    under,
+    yarn_keys,
+)
 
-
-def plamo3_layout(m: Model) -> None:
-    m.set({
-        "attention.layer_norm_rms_epsilon": 1e-6, "rope.freq_base": 1e6,
-        "attention.key_length": m.head_dim, "attention.value_length": m.head_dim,
-    })  # fmt: skip
-    m.embedding()
-    m.head(tied=True)
-    for block in m.blocks:
-        m.norm(f"{block}.attn_norm")
-        m.attention(block, fused=True)
-        m.norm(f"{block}.attn_q_norm", m.head_dim)
-        m.norm(f"{block}.attn_k_norm", m.head_dim)
-        m.norm(f"{block}.ffn_norm")
-        m.linear(f"{block}.ffn_up", m.d, 2 * m.ff)
-        m.linear(f"{block}.ffn_down", m.ff, m.d)
-        for post_norm in ("post_attention_norm", "post_ffw_norm"):  # stored without ".weight"
-            m.tensor(f"{block}.{post_norm}", m.d, mean=1.0, std=0.2)
+BLOCK = f"attn_norm {FUSED_ATTENTION} {HEAD_NORMS} post_attention_norm!*0.7 ffn_norm {FUSED_GATED} post_ffw_norm!*0.7"
+GLOBAL = Row(RMS | HEADS_OF_32 | {"rope.freq_base": 8e4}, BLOCK, "token_embd*0.8 output_norm", NARROW)
 
 
-@case("plamo3", "full")
-def plamo3_full(m: Model) -> None:
-    plamo3_layout(m)
+def sliding(window: int, **fields) -> Row:
+    keys = under("attention.sliding_", window=window, window_pattern=3) | {"rope.freq_base_swa": 600.0}
+    return GLOBAL.but(keys, {"layers": 4, "window": window}, **fields)
 
 
-@case("plamo3")
-@case("plamo3", "lora", lora=True)
-@case("plamo3", "steered", steered=True)
-@case("plamo3", "long", tokens=1500, shape={"window": 300})
-def plamo3(m: Model) -> None:
-    plamo3_layout(m)
-    m.set({
-        "attention.sliding_window": m.window, "attention.sliding_window_pattern": 3,
-        "rope.freq_base_swa": 1e4,
-    })  # fmt: skip
-
-
-@case("plamo3", "uneven")
-def plamo3_uneven(m: Model) -> None:
-    """Values longer than keys, and other heads and widths in each layer."""
-    plamo3(m)
-    value, odd = m.head_dim + 16, [i % 2 for i in range(m.n_layers)]
-    heads, ff = [m.heads * (1 + i) for i in odd], [m.ff + 32 * i for i in odd]
-    m.set({"attention.value_length": value, "attention.head_count": heads, "feed_forward_length": ff})
-    for block, count, width in zip(m.blocks, heads, ff):
-        m.linear(f"{block}.attn_qkv", m.d, (count + m.kv_heads) * m.head_dim + m.kv_heads * value, gain=1.3)
-        m.linear(f"{block}.attn_output", count * value, m.d)
-        m.linear(f"{block}.ffn_up", m.d, 2 * width)
-        m.linear(f"{block}.ffn_down", width, m.d)
-
-
-@case("plamo3", "yarn")
-def plamo3_yarn(m: Model) -> None:
-    """As the newer checkpoints: an untied head, and YaRN on the layers that see everything."""
-    plamo3(m)
-    m.linear("output", m.d, m.vocab)
-    m.set({
-        "rope.scaling.type": "yarn", "rope.scaling.factor": 32.0,
-        "rope.scaling.original_context_length": 256,
-    })  # fmt: skip
+# fmt: off
+register({
+    "plamo3": sliding(13),
+    "plamo3+full": GLOBAL.but(ends=UNTIED),
+    "plamo3+lora": sliding(10, options={"lora": True}),
+    "plamo3+steered": sliding(19, options={"steered": True}),
+    "plamo3+long": sliding(290, options={"tokens": 1450}),
+    "plamo3+uneven": sliding(11).but({"attention.value_length": 48, "attention.head_count": [4, 6, 2, 8],
+                                      "attention.head_count_kv": [2, 3, 2, 1],
+                                      "feed_forward_length": [64, 144, 96, 40]}),
+    # YaRN is for block 2 alone, the global one.
+    "plamo3+yarn": sliding(15, ends=UNTIED).but(yarn_keys(12.0, 80)),
+})
+# fmt: on

@@ -1,42 +1,40 @@
 """Llamas in every storage type, quantized experts and hybrids. The right answer is that of exactly decoded weights."""
 
-from functools import partial
-
 import numpy as np
 
-from zoo.model import Model, case
+from zoo.model import Model
 from zoo.storage import MIXED, TYPES
+from zoo.table import GATED, UNTIED, Row, register, under
 
-from .delta_hybrids import qwen35_layout
-from .llama import llama_layout
-from .mamba_hybrids import falcon_h1_layout
-from .qwen import qwen3moe_layout
+from .delta_hybrids import QWEN35_INPUTS, SECTIONS, qwen
+from .llama import PLAIN
+from .mamba import ssm
+from .mamba_hybrids import FALCON_H1
+from .qwen import MIXTURE
 
-SHAPE = {"heads": 4, "kv_heads": 2, "head_dim": 64, "ff": 512, "layers": 2}
-STATE = {"state": 64, "inner": 256, "ssm_heads": 4, "groups": 2}
-
-for _kind in TYPES:
-    if _kind not in ("f32", *MIXED):
-        case("llama", _kind, kind=_kind, shape=SHAPE)(llama_layout)
-
-for _kind in ("q4_k", "q8_0"):
-    case("qwen35", _kind, kind=_kind, shape=SHAPE)(partial(qwen35_layout, **STATE, interval=2))
-    case("falcon-h1", _kind, kind=_kind, shape=SHAPE)(partial(falcon_h1_layout, **STATE))
-
-case("llama", "mixed", kind="mixed", shape=SHAPE | {"layers": 3})(llama_layout)
-
-for _kind in ("mxfp4", "mixed"):
-    case("qwen3moe", _kind, kind=_kind, shape=SHAPE | {"experts": 4, "experts_used": 2})(
-        partial(qwen3moe_layout, expert_ff=256)
-    )
+SHAPE = {"heads": 4, "kv_heads": 2, "head_dim": 64, "width": 256, "ff": 512, "layers": 2}
+STATE = ssm(4, 256, 64, 4, 2)
+WIDE_LLAMA = PLAIN.but({"rope.dimension_count": 64})
+WIDE_MIXTURE = MIXTURE.but(under("expert_", count=4, used_count=2, feed_forward_length=256), ends=UNTIED)
+WIDE_QWEN35 = qwen(SECTIONS | STATE | under("attention.", key_length=64, value_length=64), "da", QWEN35_INPUTS, GATED)
 
 
-@case("llama", "nvfp4", kind="nvfp4", shape=SHAPE)
-def llama_nvfp4(m: Model) -> None:
+def add_factors(m: Model) -> None:
     """Each matrix has a factor, and another for its input, which only matters to those who round that to four bits."""
-    llama_layout(m)
     for name in [name for name, values in m.tensors.items() if values.ndim == 2 and name.startswith("blk.")]:
         scale = m.rng.uniform(0.001, 0.01, 1).astype(np.float32)
         m.tensors[name] /= scale
         m.tensors[name.replace("weight", "scale")] = scale
         m.tensors[name.replace("weight", "input_scale")] = 3 * scale
+
+
+def store(arch: str, row: Row, *kinds: str, **shape) -> None:
+    register({f"{arch}+{kind}": row.but(shape=SHAPE | shape, options={"kind": kind}) for kind in kinds})
+
+
+store("llama", WIDE_LLAMA, *(kind for kind in TYPES if kind not in ("f32", *MIXED)))
+store("llama", WIDE_LLAMA, "mixed", layers=3)
+store("llama", WIDE_LLAMA.but(more=add_factors), "nvfp4")
+store("qwen3moe", WIDE_MIXTURE, "mxfp4", "mixed")
+store("qwen35", WIDE_QWEN35, "q4_k", "q8_0")
+store("falcon-h1", FALCON_H1.but(STATE), "q4_k", "q8_0")

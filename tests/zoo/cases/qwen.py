@@ -1,62 +1,35 @@
 """Qwen 2 and 3."""
 
-import numpy as np
-
-from zoo.model import Model, case
-
-from .parts import (
-    WIDE,
-    decoder,
-    expert_width,
-    qwen3_attention,
-    sparse_mlp,
+from zoo.table import (
+    ATTENTION,
+    BIASED_ATTENTION,
+    FUSED_ATTENTION,
+    GATED,
+    HEAD_NORMS,
+    HEADS_OF_32,
+    LLAMA,
+    NARROW,
+    RMS,
+    ROUTED,
+    TIED,
+    UNTIED,
+    Row,
+    register,
+    under,
+    yarn_keys,
 )
 
+BASE = RMS | {"rope.freq_base": 6e4}
+MIXTURE = Row(
+    BASE | under("expert_", count=7, used_count=3), f"attn_norm {ATTENTION} {HEAD_NORMS} ffn_norm {ROUTED}", TIED
+)
 
-def qwen2_layout(m: Model, tied: bool) -> None:
-    decoder(m, 1e6, tied=tied)
-    for block in m.blocks:
-        m.attention(block, bias=True)
-        m.mlp(block)
-
-
-@case("qwen2")
-def qwen2(m: Model) -> None:
-    qwen2_layout(m, tied=False)
-
-
-@case("qwen2", "tied")
-def qwen2_tied(m: Model) -> None:
-    qwen2_layout(m, tied=True)
-
-
-def qwen3_layout(m: Model, tied=False) -> None:
-    decoder(m, 1e6, tied=tied)
-    qwen3_attention(m)
-    for block in m.blocks:
-        m.mlp(block)
-
-
-@case("qwen3")
-def qwen3(m: Model) -> None:
-    qwen3_layout(m)
-
-
-@case("qwen3", "tied", shape=WIDE)
-def qwen3_tied(m: Model) -> None:
-    qwen3_layout(m, tied=True)
-
-
-def qwen3moe_layout(m: Model, expert_ff: int) -> None:
-    decoder(m, 1e6)
-    qwen3_attention(m)
-    for block in m.blocks:
-        sparse_mlp(m, block, ff=expert_ff)
-        router = f"{block}.ffn_gate_inp.weight"  # published files keep it in f32, whatever the rest is
-        m.tensors[router] = m.tensors[router].astype(np.float32)
-
-
-@case("qwen3moe", shape=WIDE)
-def qwen3moe(m: Model) -> None:
-    """The chosen experts' weights are normalized, though no key says so."""
-    qwen3moe_layout(m, expert_width(m))
+# fmt: off
+register({
+    "qwen2": Row(BASE, f"attn_norm {BIASED_ATTENTION} ffn_norm {GATED}", f"{UNTIED}+"),
+    "qwen2+tied": Row(BASE | yarn_keys(3.0, 40), f"attn_norm attn_qkv+ attn_output ffn_norm {GATED}", TIED),
+    "qwen3": Row(BASE | yarn_keys(5.0, 72), f"{LLAMA} {HEAD_NORMS}"),
+    "qwen3+tied": Row(BASE | HEADS_OF_32, f"attn_norm {FUSED_ATTENTION} {HEAD_NORMS} ffn_norm {GATED}", TIED, NARROW),
+    "qwen3moe": MIXTURE.but(HEADS_OF_32 | {"expert_feed_forward_length": 40}, NARROW),
+})
+# fmt: on

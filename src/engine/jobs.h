@@ -11,7 +11,8 @@
 
 #include "base/token.h"
 #include "engine/sampling/diffusion_settings.h"
-#include "engine/sampling/sampler.h"
+#include "engine/sampling/likelihood.h"
+#include "engine/sampling/sampling_settings.h"
 
 // What an engine is asked to do, and what it answers.
 namespace lamina {
@@ -21,6 +22,7 @@ class Grammar;
 }
 
 inline constexpr size_t kMostChoices = 128;
+inline constexpr size_t kMostAlternatives = 256;
 inline constexpr size_t kMostStopStrings = 64;
 inline constexpr size_t kLongestStopString = 1024;  // bytes
 
@@ -48,6 +50,9 @@ struct GenerateJob {
   bool reuse = true;  // read from and add to the cache
   // Each reply keeps within it, to the byte: `starts_text` removes no space. Compile it for this model's tokenizer.
   std::shared_ptr<const grammar::Grammar> grammar;
+  // If given, each token comes with its Likelihood, which names this many of the likeliest.
+  std::optional<size_t> alternatives;
+  bool scores_prompt = false;  // the prompt's tokens do too; the first choice then computes it without the cache
 };
 
 // The model's output rows for given tokens. It neither reads from the cache nor adds to it.
@@ -85,6 +90,12 @@ struct Generated {
   size_t choice = 0;
   Token token = 0;
   std::string text;
+  std::optional<Likelihood> likelihood;
+};
+
+// Of the prompt's next tokens, starting with its second. Other choices than the first do not wait for these.
+struct Scored {
+  std::vector<Likelihood> likelihoods;
 };
 
 // After each step of a diffusion model, and after that step's Generated events: the draft of what follows them.
@@ -130,7 +141,7 @@ struct Finished {
 
 }  // namespace event
 
-using Event =
-    std::variant<event::Progress, event::Generated, event::Filling, event::Shifted, event::Rows, event::Finished>;
+using Event = std::variant<event::Progress, event::Generated, event::Scored, event::Filling, event::Shifted,
+                           event::Rows, event::Finished>;
 
 }  // namespace lamina

@@ -8,6 +8,7 @@
 #include "base/environment.h"
 #include "base/folder.h"
 #include "engine/load.h"
+#include "engine/sampling/sampler.h"
 #include "support/jobs.h"
 #include "support/scratch_folder.h"
 

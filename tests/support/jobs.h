@@ -29,6 +29,7 @@ struct Transcript {
   JobHandle handle;
   std::map<size_t, Choice> choices;
   std::vector<event::Rows> rows;
+  std::vector<double> prompt_logprobs;
 
   // True once the job has ended.
   bool read() {
@@ -44,6 +45,8 @@ struct Transcript {
       choices[shifted->choice].shifts.emplace_back(choices[shifted->choice].tokens.size(), *shifted);
     } else if (auto* more = std::get_if<event::Rows>(&event)) {
       rows.push_back(std::move(*more));
+    } else if (const auto* scored = std::get_if<event::Scored>(&event)) {
+      for (const Likelihood& one : scored->likelihoods) prompt_logprobs.push_back(one.actual.logprob);
     } else if (const auto* finished = std::get_if<event::Finished>(&event)) {
       choices[finished->choice].finished = *finished;
     }

@@ -17,7 +17,7 @@ void apply_field(ReplySettings& settings, std::string_view name, const nlohmann:
   if (value.is_null()) return;
 
   if (setting->kind == ReplySetting::Kind::texts) {
-    settings.stop.clear();
+    setting->clear(settings);
     if (value.is_object()) fail("expected a string or a list of strings");
     for (const nlohmann::json& item : value) setting->apply(settings, text_in(item));  // a string is its only item
     return;

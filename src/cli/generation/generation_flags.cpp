@@ -26,6 +26,9 @@ void GenerationFlags::declare(Flags& flags) {
 }
 
 void GenerationFlags::apply_changes(ReplySettings& settings) const {
+  for (const auto& [setting, value] : changes_) {
+    if (setting->clear != nullptr) setting->clear(settings);
+  }
   for (const auto& [setting, value] : changes_) setting->set(settings, value);
   settings.sampling.validate();
 }

@@ -35,8 +35,18 @@ void set_top_k(ReplySettings& settings, std::string_view value) {
   settings.sampling.top_k = parse_count_or_none(value, kMostTokens).value_or(0);
 }
 
-void set_penalty_window(ReplySettings& settings, std::string_view value) {
-  settings.sampling.penalty_window = parse_count_or_none(value, kMostTokens).value_or(SamplingSettings::kWholeHistory);
+template <size_t SamplingSettings::* kMember>
+void set_count(ReplySettings& settings, std::string_view value) {
+  settings.sampling.*kMember = parse_count(value, 0, kMostTokens);
+}
+
+template <size_t SamplingSettings::* kMember>
+void set_window(ReplySettings& settings, std::string_view value) {
+  settings.sampling.*kMember = parse_count_or_none(value, kMostTokens).value_or(SamplingSettings::kWholeHistory);
+}
+
+void add_breaker(ReplySettings& settings, std::string_view value) {
+  if (value != "none") settings.sampling.dry_breakers.emplace_back(value);
 }
 
 template <std::optional<size_t> DiffusionSettings::* kMember>
@@ -45,17 +55,14 @@ void set_diffusion_count(ReplySettings& settings, std::string_view value) {
 }
 
 void set_fill_order(ReplySettings& settings, std::string_view value) {
-  const std::string_view name = parse_choice(value, {"confidence", "entropy", "margin", "random"});
-  settings.diffusion.order = name == "confidence" ? FillOrder::confidence
-                             : name == "entropy"  ? FillOrder::entropy
-                             : name == "margin"   ? FillOrder::margin
-                                                  : FillOrder::random;
+  settings.diffusion.order = fill_order_named(parse_choice(value, {"confidence", "entropy", "margin", "random"}));
 }
 
 constexpr auto kReplySettings = std::to_array<ReplySetting>({
     {"-n, --predict, --n-predict N", "max_tokens", "The most tokens in a reply (default: -1, no limit)",
      set_max_tokens},
-    {"--stop TEXT", "stop", "End the reply before this text; may be repeated", add_stop, ReplySetting::Kind::texts},
+    {"--stop TEXT", "stop", "End the reply before this text; may be repeated", add_stop, ReplySetting::Kind::texts,
+     [](ReplySettings& settings) { settings.stop.clear(); }},
     {"--ignore-eos", "ignore_eos", "Go on past the model's end token", set_ignore_eos, ReplySetting::Kind::boolean},
     {"-s, --seed N", "seed", "The same seed gives the same reply (default: -1, a random one)", set_seed},
     {"--temp, --temperature X", "temperature", "0 always takes the likeliest token (0.8)",
@@ -71,7 +78,36 @@ constexpr auto kReplySettings = std::to_array<ReplySetting>({
      set_number<&SamplingSettings::presence_penalty>},
     {"--frequency-penalty X", "frequency_penalty", "The same, for each time that it occurs (0)",
      set_number<&SamplingSettings::frequency_penalty>},
-    {"--repeat-last-n N", "repeat_last_n", "How many tokens are recent; -1 for all (64)", set_penalty_window},
+    {"--repeat-last-n N", "repeat_last_n", "How many tokens are recent; -1 for all (64)",
+     set_window<&SamplingSettings::penalty_window>},
+    {"--dry-multiplier X", "dry_multiplier", "DRY: subtract X from a token that extends a repetition (0)",
+     set_number<&SamplingSettings::dry_multiplier>},
+    {"--dry-base X", "dry_base", "Times this, for each further token of the repetition (1.75)",
+     set_number<&SamplingSettings::dry_base>},
+    {"--dry-allowed-length N", "dry_allowed_length", "A repetition may grow to this length for free (2)",
+     set_count<&SamplingSettings::dry_allowed_length>},
+    {"--dry-penalty-last-n N", "dry_penalty_last_n", "How many tokens DRY searches; -1 for all (64)",
+     set_window<&SamplingSettings::dry_window>},
+    {"--dry-sequence-breaker TEXT", "dry_sequence_breakers",
+     "Ends a repetition, or none; may be repeated (line feed : \" *)", add_breaker, ReplySetting::Kind::texts,
+     [](ReplySettings& settings) { settings.sampling.dry_breakers.clear(); }},
+    {"--top-nsigma, --top-n-sigma X", "top_n_sigma", "Keep logits within X standard deviations of the best (-1, off)",
+     set_number<&SamplingSettings::top_n_sigma>},
+    {"--typical, --typical-p X", "typical_p", "Keep the most typical tokens that pass this share (1)",
+     set_number<&SamplingSettings::typical_p>},
+    {"--xtc-probability X", "xtc_probability", "How often XTC drops the likeliest tokens (0)",
+     set_number<&SamplingSettings::xtc_probability>},
+    {"--xtc-threshold X", "xtc_threshold", "Of those at least this likely, it keeps the last (0.1)",
+     set_number<&SamplingSettings::xtc_threshold>},
+    {"--dynatemp-range X", "dynatemp_range", "The temperature follows the entropy, by up to X each way (0)",
+     set_number<&SamplingSettings::dynatemp_range>},
+    {"--dynatemp-exp X", "dynatemp_exponent", "The power of the entropy that it follows (1)",
+     set_number<&SamplingSettings::dynatemp_exponent>},
+    {"--mirostat N", "mirostat", "Mirostat 1 or 2, in place of the filters (0, off)",
+     set_count<&SamplingSettings::mirostat>},
+    {"--mirostat-ent X", "mirostat_tau", "The surprise that it aims for, in bits (5)",
+     set_number<&SamplingSettings::mirostat_tau>},
+    {"--mirostat-lr X", "mirostat_eta", "Its learning rate (0.1)", set_number<&SamplingSettings::mirostat_eta>},
     {"--diffusion-steps N", "diffusion_steps", "A diffusion model fills -n tokens (256) in N steps (one for each)",
      set_diffusion_count<&DiffusionSettings::steps>},
     {"--diffusion-block-length N", "diffusion_block_length", "It fills blocks of N tokens, one after another",

@@ -29,6 +29,7 @@ struct ReplySetting {
   std::string_view help;
   void (*set)(ReplySettings& settings, std::string_view value);
   Kind kind = Kind::number;
+  void (*clear)(ReplySettings& settings) = nullptr;  // of texts: those from one source replace all earlier ones
 
   // A value out of range is an Error.
   void apply(ReplySettings& settings, std::string_view value) const;

@@ -52,6 +52,7 @@ class ReplyView {
   }
 
   void operator()(const event::Rows&) {}
+  void operator()(const event::Scored&) {}
 
   void operator()(const event::Finished& end) {
     using Reason = event::Finished::Reason;

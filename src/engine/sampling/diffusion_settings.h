@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <string_view>
 
 namespace lamina {
 
@@ -15,6 +16,13 @@ enum class FillOrder {
   margin,  // between the probabilities of the two likeliest tokens
   random,
 };
+
+// Any other name than those above is `random`; callers check it first.
+inline FillOrder fill_order_named(std::string_view name) {
+  if (name == "confidence") return FillOrder::confidence;
+  if (name == "entropy") return FillOrder::entropy;
+  return name == "margin" ? FillOrder::margin : FillOrder::random;
+}
 
 // How a diffusion model fills in its reply. What is not given follows from the kind of model.
 struct DiffusionSettings {

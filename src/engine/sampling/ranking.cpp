@@ -49,6 +49,8 @@ inline Floats weights_within(const float* logits, size_t first, Rank cut, float 
   return std::bit_cast<Floats>(kept & std::bit_cast<Integers>(weights_of((values - best) * scale)));
 }
 
+float scale_for(float temperature) { return std::min(1 / temperature, std::numeric_limits<float>::max()); }
+
 double total_weight(std::span<const Rank> ranks, float best) {
   double total = 0;
   for (const Rank& rank : ranks) total += weights_of(Floats{rank.logit - best})[0];
@@ -132,6 +134,20 @@ double Ranking::weigh(Rank cut, float scale) {
   return total;
 }
 
+std::vector<Rank> Ranking::within(Rank cut) {
+  gather(std::min(cut, Rank{std::numeric_limits<float>::lowest()}));
+  return candidates_;
+}
+
+std::vector<Rank> Ranking::first(size_t count) {
+  if (count == 0) return {};
+  std::vector<Rank> ranks = within(cut_by_count(count));
+  std::sort(ranks.begin(), ranks.end());
+  return ranks;
+}
+
+double Ranking::log_weight(Rank cut, float temperature) { return std::log(weigh(cut, scale_for(temperature))); }
+
 Rank Ranking::cut_by_count(size_t count) {
   if (count >= logits_.size()) return {};
   Rank floor;
@@ -172,7 +188,7 @@ Rank Ranking::cut_by_share(float share, Rank among, Rank limit) {
 }
 
 Token Ranking::draw(Rank cut, float temperature, double uniform) {
-  const float scale = std::min(1 / temperature, std::numeric_limits<float>::max());
+  const float scale = scale_for(temperature);
   double rest = uniform * weigh(cut, scale);
   const size_t index = locate(block_values_, rest);
 

@@ -25,9 +25,17 @@ class Ranking {
   // The logits must last while questions are asked. A NaN is an Error.
   void reset(std::span<const float> logits);
 
+  std::span<const float> logits() const { return logits_; }
   Rank best() const { return best_; }
 
   // The rest need a finite best logit.
+
+  // The tokens within a cut, by id, and the first `count` in order. Neither has any that is banned.
+  std::vector<Rank> within(Rank cut);
+  std::vector<Rank> first(size_t count);
+
+  // The logarithm of the sum of e^((logit - best) / temperature) within the cut.
+  double log_weight(Rank cut, float temperature);
 
   // The cut after `count` tokens, at least one.
   Rank cut_by_count(size_t count);

@@ -4,51 +4,13 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "engine/sampling/filters.h"
 #include "engine/sampling/noise.h"
-#include "formats/metadata.h"
 
 namespace lamina {
-namespace {
 
-void require_range(std::string_view name, float value, float lowest, float highest) {
-  if (value >= lowest && value <= highest) return;
-  fail("{} must be from {} to {}, not {}", name, lowest, highest, value);
-}
-
-}  // namespace
-
-SamplingSettings SamplingSettings::recommended_by(const Metadata& metadata) { return recommended_by(metadata, {}); }
-
-SamplingSettings SamplingSettings::recommended_by(const Metadata& metadata, SamplingSettings settings) {
-  const auto adopt = [&](std::string_view key, float& setting) {
-    if (const auto value = metadata.number(key)) setting = static_cast<float>(std::clamp(*value, -1e30, 1e30));
-  };
-  adopt("general.sampling.temp", settings.temperature);
-  adopt("general.sampling.top_p", settings.top_p);
-  adopt("general.sampling.min_p", settings.min_p);
-  adopt("general.sampling.penalty_repeat", settings.repeat_penalty);
-  settings.temperature = std::max(settings.temperature, 0.0F);
-  if (const auto count = metadata.integer("general.sampling.top_k")) settings.top_k = std::max<int64_t>(*count, 0);
-  if (const auto count = metadata.integer("general.sampling.penalty_last_n")) {
-    settings.penalty_window = *count < 0 ? kWholeHistory : *count;
-  }
-  return settings;
-}
-
-void SamplingSettings::validate() const {
-  require_range("the temperature", temperature, 0, 100);
-  require_range("top-p", top_p, 0, 1);
-  require_range("min-p", min_p, 0, 1);
-  require_range("the repeat penalty", repeat_penalty, 0.01F, 100);
-  require_range("the presence penalty", presence_penalty, -100, 100);
-  require_range("the frequency penalty", frequency_penalty, -100, 100);
-  for (const Bias& bias : biases) {
-    if (bias.token < 0) fail("a logit bias names the token {}, but ids are not negative", bias.token);
-    if (bias.amount != Rank().logit) require_range("a logit bias", bias.amount, -1e6, 1e6);
-  }
-}
-
-Sampler::Sampler(const SamplingSettings& settings, size_t choice) : settings_(settings), choice_(choice) {
+Sampler::Sampler(const SamplingSettings& settings, size_t choice, Spelling spelling)
+    : settings_(settings), choice_(choice), spelling_(std::move(spelling)), mirostat_(settings) {
   settings.validate();
 }
 
@@ -56,19 +18,40 @@ Token Sampler::pick(std::span<const float> logits, std::span<const Token> histor
   ranking_.reset(adjust(logits, history));
   const Rank best = ranking_.best();
   if (best.logit == Rank().logit) fail("every token is banned, so none can be chosen");
-  if (settings_.temperature == 0 || std::isinf(best.logit)) return best.token;
+  if (std::isinf(best.logit)) return best.token;
+  const double uniform = noise(settings_.seed, choice_, history.size());
+  if (settings_.mirostat != 0) return mirostat_.draw(ranking_, uniform);
 
-  // Each filter keeps an opening of the same ranking, so together they keep the shortest of those.
-  const Rank top_k = settings_.top_k > 0 ? ranking_.cut_by_count(settings_.top_k) : Rank();
-  Rank cut = std::min(top_k, Rank{best.logit + std::log(settings_.min_p)});
-  if (settings_.top_p < 1) cut = ranking_.cut_by_share(settings_.top_p, top_k, cut);
-  return ranking_.draw(cut, settings_.temperature, noise(settings_.seed, choice_, history.size()));
+  const bool excludes_top = noise(settings_.seed, ~choice_, history.size()) < settings_.xtc_probability;
+  const bool is_dynamic = settings_.dynatemp_range > 0;
+  if (settings_.temperature == 0 && settings_.typical_p == 1 && !excludes_top && !is_dynamic) return best.token;
+
+  const Rank cut = filter();
+  if (excludes_top) ban(top_choices(ranking_, cut, settings_.xtc_threshold));
+  const float temperature = is_dynamic ? dynamic_temperature(ranking_, cut, settings_) : settings_.temperature;
+  return temperature == 0 ? ranking_.best().token : ranking_.draw(cut, temperature, uniform);
+}
+
+// Most filters keep an opening of the same ranking, so together they keep the shortest of those.
+Rank Sampler::filter() {
+  Rank among = settings_.top_k > 0 ? ranking_.cut_by_count(settings_.top_k) : Rank();
+  if (settings_.top_n_sigma > 0) among = std::min(among, cut_by_deviation(ranking_, settings_.top_n_sigma));
+  if (settings_.typical_p < 1) ban(atypical_tokens(ranking_, among, settings_.typical_p));
+  const Rank cut = std::min(among, Rank{ranking_.best().logit + std::log(settings_.min_p)});
+  return settings_.top_p < 1 ? ranking_.cut_by_share(settings_.top_p, among, cut) : cut;
+}
+
+// Cuts keep their meaning, since no other token moves.
+void Sampler::ban(std::span<const Rank> tokens) {
+  if (tokens.empty()) return;
+  const std::span<const float> logits = ranking_.logits();
+  if (logits.data() != adjusted_.data()) adjusted_.assign(logits.begin(), logits.end());
+  for (const Rank rank : tokens) adjusted_[rank.token] = Rank().logit;
+  ranking_.reset(adjusted_);
 }
 
 std::span<const float> Sampler::adjust(std::span<const float> logits, std::span<const Token> history) {
-  const bool penalizes =
-      settings_.repeat_penalty != 1 || settings_.presence_penalty != 0 || settings_.frequency_penalty != 0;
-  if (!penalizes && settings_.biases.empty()) return logits;
+  if (!settings_.penalizes() && settings_.dry_multiplier == 0 && settings_.biases.empty()) return logits;
 
   adjusted_.assign(logits.begin(), logits.end());
   for (const auto& [token, amount] : settings_.biases) {
@@ -77,7 +60,8 @@ std::span<const float> Sampler::adjust(std::span<const float> logits, std::span<
     }
     adjusted_[token] += amount;
   }
-  if (penalizes) penalize(history.last(std::min(history.size(), settings_.penalty_window)));
+  if (settings_.penalizes()) penalize(history.last(std::min(history.size(), settings_.penalty_window)));
+  if (settings_.dry_multiplier > 0) penalize_repetitions(adjusted_, history, settings_, spelling_);
   return adjusted_;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "engine/sampling/noise.h"
+#include "engine/sampling/sampler.h"
 #include "engine/sampling/unmasking.h"
 #include "engine/tasks/stop_filter.h"
 #include "text/tokenizer/text_stream.h"
@@ -128,10 +129,13 @@ class Diffusion final : public Task {
 
 void refuse_what_needs_an_order(const GenerateJob& job) {
   const SamplingSettings& sampling = job.sampling;
-  if (sampling.repeat_penalty != 1 || sampling.presence_penalty != 0 || sampling.frequency_penalty != 0) {
+  if (sampling.penalizes() || sampling.dry_multiplier != 0) {
     fail("a diffusion model does not write from left to right, so it has no recent tokens; turn the penalties off");
   }
   if (job.grammar) fail("a diffusion model does not write from left to right, so it cannot follow a grammar or schema");
+  if (sampling.mirostat != 0) fail("a diffusion model does not write from left to right; turn Mirostat off");
+  if (job.alternatives || job.scores_prompt)
+    fail("a diffusion model does not write from left to right, so its tokens have no log-probabilities");
   if (job.shift) fail("a diffusion model cannot shift its context; leave out --context-shift");
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "engine/sampling/constraint.h"
+#include "engine/sampling/sampler.h"
 #include "engine/tasks/context_shift.h"
 #include "engine/tasks/diffusion.h"
 #include "engine/tasks/stop_filter.h"
@@ -12,6 +13,11 @@
 namespace lamina {
 namespace {
 
+Spelling spelling_of(const Tokenizer* tokenizer) {
+  if (tokenizer == nullptr) return {};
+  return [tokenizer](Token token) { return tokenizer->piece(token); };
+}
+
 // One choice of a GenerateJob. Choices are sequences like any others, and share their prompt through the cache.
 class Reply final : public Task {
  public:
@@ -20,7 +26,7 @@ class Reply final : public Task {
         job_(std::move(job)),
         longest_(admission.longest),
         tokenizer_(admission.parts.tokenizer.get()),
-        sampler_(job_->sampling, choice),
+        sampler_(job_->sampling, choice, spelling_of(tokenizer_)),
         stop_filter_(job_->stop),
         dropped_(job_->shift ? tokens_to_drop(*job_->shift, job_->prompt.size(), longest_) : 0) {
     if (tokenizer_ != nullptr) text_.emplace(*tokenizer_, job_->starts_text && !job_->grammar);
@@ -30,7 +36,8 @@ class Reply final : public Task {
     sequence.tokens.insert(sequence.tokens.end(), tail + dropped_, job_->prompt.end());
     sequence.salt = {.strengths = admission.strengths(job_->strengths),
                      .owner = job_->reuse ? 0 : admission.job_number};
-    sequence.cached = job_->reuse || job_->choices > 1;
+    if (job_->scores_prompt && choice == 0) unscored_ = job_->prompt.size() - 1;
+    sequence.cached = unscored_ == 0 && (job_->reuse || job_->choices > 1);
     counts().prompt_tokens = sequence.tokens.size();
     if (const auto first = admission.parts.purpose.first_token) {
       sequence.salt.source = sequence.tokens;
@@ -54,12 +61,16 @@ class Reply final : public Task {
     }
   }
 
-  size_t first_output() const override { return sequence.tokens.size() - (job_->max_tokens > 0 ? 1 : 0); }
+  size_t first_output() const override {
+    if (unscored_ > 0) return sequence.tokens.size() - 1 - unscored_;
+    return sequence.tokens.size() - (job_->max_tokens > 0 ? 1 : 0);
+  }
 
   Next take(const Outputs& outputs) override {
-    if (outputs.rows == 0) return sequence.pending() == 0 ? Next::length : Next::go_on;
+    const size_t row = score_prompt(outputs);
+    if (row == outputs.rows || job_->max_tokens == 0) return sequence.pending() == 0 ? Next::length : Next::go_on;
 
-    const std::span<const float> logits = constraint_ ? constraint_->apply(outputs[0]) : outputs[0];
+    const std::span<const float> logits = constraint_ ? constraint_->apply(outputs[row]) : outputs[row];
     const Token token = sampler_.pick(logits, std::span(sequence.tokens).subspan(sequence.salt.source.size()));
     if (constraint_) constraint_->accept(token);
     sequence.tokens.push_back(token);
@@ -72,7 +83,9 @@ class Reply final : public Task {
       text += stop_filter_.push(text_->finish());
       text += stop_filter_.finish();
     }
-    channel().send(event::Generated{.choice = counts().choice, .token = token, .text = std::move(text)});
+    event::Generated generated{.choice = counts().choice, .token = token, .text = std::move(text)};
+    if (job_->alternatives) generated.likelihood = likelihood_of(token, outputs[row], *job_->alternatives);
+    channel().send(std::move(generated));
 
     if (is_end || stop_filter_.has_stopped()) return Next::stop;
     if (is_last) return Next::length;
@@ -80,6 +93,19 @@ class Reply final : public Task {
   }
 
  private:
+  // Returns the number of rows that it has used.
+  size_t score_prompt(const Outputs& outputs) {
+    const size_t rows = std::min(outputs.rows, unscored_);
+    if (rows == 0) return 0;
+    event::Scored scored;
+    for (size_t row = 0; row < rows; ++row) {
+      const Token next = job_->prompt[job_->prompt.size() - unscored_--];
+      scored.likelihoods.push_back(likelihood_of(next, outputs[row], job_->alternatives.value_or(0)));
+    }
+    channel().send(std::move(scored));
+    return rows;
+  }
+
   void shift() {
     const size_t dropped = tokens_to_drop(*job_->shift, sequence.tokens.size() + dropped_, longest_);
     const auto tail = sequence.tokens.begin() + job_->shift->keep;
@@ -96,6 +122,7 @@ class Reply final : public Task {
   StopFilter stop_filter_;
   size_t dropped_;
   size_t announced_ = 0;
+  size_t unscored_ = 0;  // last tokens of the prompt
 };
 
 void check(const GenerateJob& job, const Admission& admission) {
@@ -114,6 +141,9 @@ void check(const GenerateJob& job, const Admission& admission) {
   if (job.grammar && purpose.gives != Gives::next_tokens)
     fail("this model does not write from left to right, so it cannot follow a grammar or a schema");
   if (job.grammar && job.ignore_eos) fail("a grammar or a schema ends a reply with the end token; do not ignore that");
+  if (job.alternatives > kMostAlternatives) fail("ask for at most {} of the likeliest tokens", kMostAlternatives);
+  if (job.scores_prompt && (admission.parts.plan.has_source || job.shift))
+    fail("a prompt that an encoder reads, or that may be cut, has no log-probabilities");
   job.sampling.validate();
   admission.check_tokens(job.prompt);
   if (!job.shift) {

@@ -20,9 +20,10 @@ void serve(Settings settings, const std::function<void(std::string_view)>& annou
   settings.guard.is_loopback = listener.is_loopback();
   if (!listener.is_loopback() && settings.guard.keys.empty())
     warn("anyone who can reach this machine can use the server; see --api-key");
+  Voices voices = load_voices(settings);
   if (settings.budget == 0) settings.budget = free_memory() / 10 * 9;
 
-  Service service{Catalog(settings), settings.guard, most_requests};
+  Service service{Catalog(settings), settings.guard, most_requests, std::move(voices)};
   if (settings.folder.empty()) {
     const Catalog::Lease model = service.catalog.open({}, settings.first_use);
     const EngineInfo& info = model->engine().info();

@@ -26,7 +26,7 @@ struct ModelSettings {
   ModelOptions options;
   std::optional<Pooling> pooling;
   std::optional<std::string> chat_template;
-  std::function<Defaults(const Metadata&)> defaults_for;
+  std::function<Defaults(const Blueprint&)> defaults_for;
 };
 
 struct Settings {
@@ -38,6 +38,8 @@ struct Settings {
   std::optional<Readout::Kind> first_use;
   size_t budget = 0;  // for all models; 0 for what is free
   size_t most_loaded = SIZE_MAX;
+  std::filesystem::path vocoder;  // without one, the server does not speak
+  std::vector<std::filesystem::path> speakers;
 
   std::string host = "127.0.0.1";
   uint16_t port = 8080;

@@ -37,7 +37,7 @@ Narrator::Narrator(Engine& engine, const OuteFormat& format, const EngineInfo& v
   }
 }
 
-Narrator::Passage Narrator::say(std::span<const Word> words) {
+Narrator::Passage Narrator::say(std::span<const Word> words, const std::function<void()>& keep_going) {
   JobHandle job = engine_.submit(GenerateJob{.prompt = format_.prompt(words, voice_),
                                              .sampling = sampling_,
                                              .max_tokens = std::min(most_tokens_for(words), most_codes_)});
@@ -45,6 +45,7 @@ Narrator::Passage Narrator::say(std::span<const Word> words) {
   std::vector<Token> reply;
   while (const std::optional<Event> event = job.next()) {
     throw_if_failed(*event);
+    keep_going();
     const auto* generated = std::get_if<event::Generated>(&*event);
     if (generated == nullptr) continue;
     if (format_.ends_audio(generated->token)) {
@@ -58,6 +59,14 @@ Narrator::Passage Narrator::say(std::span<const Word> words) {
   }
   passage.is_cut_off = true;
   return passage;
+}
+
+Blueprint vocoder_blueprint(const ModelOptions& options) {
+  Blueprint blueprint = make_blueprint(options);
+  if (blueprint.model.purpose.gives != Gives::spectra) {
+    fail("{}: this model makes no sound; give --vocoder a WavTokenizer", options.path.string());
+  }
+  return blueprint;
 }
 
 std::vector<float> vocode(Engine& vocoder, std::vector<Token> codes) {

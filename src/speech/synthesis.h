@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/load.h"
 #include "speech/outetts.h"
 
 // The two halves of speech. Each waits for its engine.
@@ -24,7 +25,8 @@ class Narrator {
   Narrator(Engine& engine, const OuteFormat& format, const EngineInfo& vocoder, SamplingSettings sampling,
            std::optional<Voice> voice);
 
-  Passage say(std::span<const Word> words);
+  // `keep_going` is called at each token, and may throw.
+  Passage say(std::span<const Word> words, const std::function<void()>& keep_going = [] {});
 
  private:
   Engine& engine_;
@@ -33,6 +35,9 @@ class Narrator {
   SamplingSettings sampling_;
   std::optional<Voice> voice_;
 };
+
+// A model that is no vocoder is an Error.
+Blueprint vocoder_blueprint(const ModelOptions& options);
 
 // Samples at kSampleRate.
 std::vector<float> vocode(Engine& vocoder, std::vector<Token> codes);

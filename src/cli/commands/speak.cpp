@@ -26,14 +26,6 @@ std::vector<Token> parse_codes(std::string_view text, size_t vocabulary_size) {
   return codes;
 }
 
-Blueprint vocoder_blueprint(const ModelOptions& options) {
-  Blueprint blueprint = make_blueprint(options);
-  if (blueprint.model.purpose.gives != Gives::spectra) {
-    fail("{}: this model makes no sound; give --vocoder a WavTokenizer", options.path.string());
-  }
-  return blueprint;
-}
-
 class SpeakCommand : public Command {
  public:
   void declare(Flags& flags) override {
@@ -77,7 +69,7 @@ class SpeakCommand : public Command {
     within("--codes runs the vocoder alone", [&] { model_.set_path(vocoder_); });
     const ModelOptions options = model_.options();
     require_safe_output(output_, options, {codes_file_ == "-" ? "/dev/stdin" : codes_file_});
-    const Blueprint blueprint = vocoder_blueprint(options);
+    const Blueprint blueprint = speech::vocoder_blueprint(options);
     const std::string text = read_prose(codes_file_);
     std::vector<Token> codes = within(codes_file_, [&] { return parse_codes(text, blueprint.model.vocabulary_size); });
     Engine vocoder(load(blueprint));
@@ -91,7 +83,7 @@ class SpeakCommand : public Command {
     const ModelOptions options = model_.options();
     require_safe_output(output_, options, {vocoder_, speaker_, text_file_ == "-" ? "/dev/stdin" : text_file_});
     const Blueprint second =
-        vocoder_blueprint({.path = vocoder_, .device = options.device, .threads = options.threads});
+        speech::vocoder_blueprint({.path = vocoder_, .device = options.device, .threads = options.threads});
     const Blueprint first = make_blueprint(options);
     const std::string name = options.path.string();
     const auto tokenizer = within(name, [&] { return std::make_shared<const Tokenizer>(first.checkpoint.metadata); });

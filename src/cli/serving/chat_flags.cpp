@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cli/flags/values.h"
+#include "engine/sampling/unmasking.h"
 #include "server/service/fields.h"
 
 namespace lamina::cli {
@@ -65,8 +66,9 @@ void ChatFlags::apply(server::ModelSettings& settings) const {
     if (template_) throw UsageError("give --chat-template or --chat-template-file, not both");
     settings.chat_template = read_text(generation_.template_file());
   }
-  settings.defaults_for = [this](const Metadata& metadata) {
-    const ReplySettings reply = generation_.settings_for(metadata);
+  settings.defaults_for = [this](const Blueprint& blueprint) {
+    const ReplySettings reply =
+        generation_.settings_for(blueprint.checkpoint.metadata, usual_sampling(blueprint.model.purpose));
     server::Defaults defaults = defaults_;
     defaults.job.sampling = reply.sampling;
     defaults.job.sampling.seed = reply.seed.value_or(0);

@@ -54,6 +54,12 @@ void ServerFlags::declare_models(Flags& flags) {
             [this](const std::string&) { settings_.first_use = Readout::Kind::embeddings; });
   flags.add("--rerank, --reranking", "Load it for reranking",
             [this](const std::string&) { settings_.first_use = Readout::Kind::scores; });
+  flags.add("--vocoder PATH", "A WavTokenizer, with which an OuteTTS model answers /v1/audio/speech",
+            [this](const std::string& path) { settings_.vocoder = parse_path(path); });
+  flags
+      .add("--speaker FILE", "A voice in OuteTTS's JSON, named as its file; may be repeated",
+           [this](const std::string& path) { settings_.speakers.emplace_back(parse_path(path)); })
+      .repeats = true;
   flags.add("--pooling KIND", "For embeddings: mean, cls, last or none (default: the model's); rank is --rerank",
             [this](const std::string& kind) {
               if (kind == "rank") {

@@ -27,8 +27,9 @@ class Adapters {
     strengths_ = std::move(strengths);
   }
 
-  // From a list of {id, scale}, where an id counts the adapters of one kind. Those of that kind not listed get 0.
-  void read_strengths(const Field& list, AdapterFile::Kind kind, std::span<float> strengths) const;
+  // From a list of {id, scale}, where an id counts all the files. As in llama-server, a LoRA adapter that is not listed
+  // gets 0, and such a control vector stays as it is.
+  void read_strengths(const Field& list, std::span<float> strengths) const;
 
  private:
   const std::vector<AdapterFile> files_;

@@ -6,6 +6,7 @@
 #include "server/http/guard.h"
 #include "server/service/catalog.h"
 #include "server/service/conversations.h"
+#include "server/service/voices.h"
 
 namespace lamina::server {
 
@@ -14,6 +15,7 @@ struct Service {
   Catalog catalog;
   Guard guard;
   size_t most_requests = 0;  // that run or wait for a model
+  Voices voices;
 
   std::atomic<size_t> requests = 0;
   Conversations conversations;

@@ -59,6 +59,8 @@ std::optional<Delta> Generation::next() {
     const Event event = wait_for_event(exchange_, *job_);
     if (const auto* progress = std::get_if<event::Progress>(&event)) return Delta{.progress = *progress};
     if (const auto* finished = std::get_if<event::Finished>(&event)) return take(*finished);
+    if (const auto* scored = std::get_if<event::Scored>(&event))
+      prompt_likelihoods_.insert(prompt_likelihoods_.end(), scored->likelihoods.begin(), scored->likelihoods.end());
     if (const auto* generated = std::get_if<event::Generated>(&event)) {
       if (std::optional<Delta> delta = take(*generated)) return delta;
     }
@@ -94,6 +96,8 @@ std::optional<Delta> Generation::take(const event::Generated& generated) {
   answers_[generated.choice].tokens.push_back(generated.token);
   Delta delta = add(generated.choice, reader.push(generated.token));
   delta.token = generated.token;
+  delta.likelihood = generated.likelihood;
+  if (generated.likelihood) answers_[generated.choice].likelihoods.push_back(*generated.likelihood);
   if (reader.stopped_by()) job_->cancel(generated.choice);
   return delta;
 }

@@ -21,6 +21,7 @@ struct Answer {
   std::string reasoning;
   std::vector<ToolCall> calls;
   std::vector<Token> tokens;
+  std::vector<Likelihood> likelihoods;  // one for each token, if the job asks for alternatives
 
   std::optional<End> end;
   std::string stop_string;
@@ -31,6 +32,7 @@ struct Answer {
 struct Delta {
   size_t choice = 0;
   std::optional<Token> token;
+  std::optional<Likelihood> likelihood;
   std::vector<replies::Piece> pieces;
   size_t earlier_calls = 0;                 // how many calls the answer had before these pieces
   std::optional<event::Progress> progress;  // while the prompt is read
@@ -57,6 +59,8 @@ class Generation {
 
   const std::vector<Answer>& answers() const { return answers_; }
   const std::vector<Token>& prompt() const { return prompt_; }
+  // From its second token on, as far as they have come, if the job asks for them.
+  const std::vector<Likelihood>& prompt_likelihoods() const { return prompt_likelihoods_; }
   // The prompt counts once, and the replies together.
   Usage usage() const;
 
@@ -69,6 +73,7 @@ class Generation {
 
   Exchange& exchange_;
   std::vector<Token> prompt_;
+  std::vector<Likelihood> prompt_likelihoods_;
   std::vector<Answer> answers_;
   std::vector<std::unique_ptr<replies::Reader>> readers_;
   std::optional<JobHandle> job_;

@@ -1,39 +1,76 @@
 #include "server/service/reply_fields.h"
 
+#include <charconv>
+#include <cmath>
+
+#include "server/service/sampling_fields.h"
+
 namespace lamina::server {
 namespace {
 
-template <typename Setting, typename Given>
-void adopt(Setting& setting, const std::optional<Given>& given) {
-  if (given) setting = static_cast<Setting>(*given);  // so -1 becomes the largest count, which is no limit
+constexpr size_t kMostBiases = size_t{1} << 18;  // a large vocabulary
+constexpr double kLargestBias = 1e6;
+constexpr int64_t kToEndOfContext = -2;
+
+// A string stands for each of its tokens.
+void add_bias(const Field& target, const Field& amount, const ServedModel& model, SamplingSettings& sampling) {
+  const float bias = amount.json() == false ? -INFINITY : *amount.required().number(-kLargestBias, kLargestBias);
+  if (target.json().is_string()) {
+    for (const Token token : model.tokenizer().encode(*target.text(), {.parse_special = false}))
+      sampling.biases.push_back({token, bias});
+  } else {
+    const auto last = static_cast<int64_t>(model.engine().info().vocabulary_size) - 1;
+    sampling.biases.push_back({static_cast<Token>(*target.required().integer(0, last)), bias});
+  }
+  if (sampling.biases.size() > kMostBiases) amount.refuse(fmt::format("bias at most {} tokens", kMostBiases));
 }
 
-void read_sampling(const Field& fields, SamplingSettings& sampling) {
-  adopt(sampling.temperature, fields["temperature"].number(0, 100));
-  if (const auto count = fields["top_k"].integer(-1, kMostTokens)) sampling.top_k = std::max<int64_t>(*count, 0);
-  adopt(sampling.top_p, fields["top_p"].number(0, 1));
-  adopt(sampling.min_p, fields["min_p"].number(0, 1));
-  adopt(sampling.repeat_penalty, fields.any_of({"repeat_penalty", "repetition_penalty"}).number(0.01, 100));
-  adopt(sampling.presence_penalty, fields["presence_penalty"].number(-100, 100));
-  adopt(sampling.frequency_penalty, fields["frequency_penalty"].number(-100, 100));
-  adopt(sampling.penalty_window, fields["repeat_last_n"].integer(-1, kMostTokens));
-  if (const auto seed = fields["seed"].integer(INT64_MIN, INT64_MAX); seed && *seed != -1) sampling.seed = *seed;
+void read_biases(const Field& biases, const ServedModel& model, SamplingSettings& sampling) {
+  if (biases.json().is_object()) {
+    for (const auto& entry : biases.json().items()) {
+      const std::string& key = entry.key();
+      int64_t id = 0;
+      const auto [end, error] = std::from_chars(key.data(), key.data() + key.size(), id);
+      const Json target = error == std::errc() && end == key.data() + key.size() ? Json(id) : Json(key);
+      add_bias(Field(target, "logit_bias"), Field(entry.value(), "logit_bias"), model, sampling);
+    }
+    return;
+  }
+  for (const Field& entry : biases.items()) {
+    const std::vector<Field> pair = entry.items();
+    if (pair.size() != 2) entry.refuse("expected a token and its bias");
+    add_bias(pair[0], pair[1], model, sampling);
+  }
+}
+
+void read_diffusion(const Field& fields, DiffusionSettings& diffusion) {
+  if (const auto steps = fields["diffusion_steps"].integer(1, kMostTokens)) diffusion.steps = *steps;
+  if (const auto length = fields["diffusion_block_length"].integer(1, kMostTokens)) diffusion.block_length = *length;
+  if (const auto name = fields["diffusion_order"].choice({"confidence", "entropy", "margin", "random"}))
+    diffusion.order = fill_order_named(*name);
 }
 
 }  // namespace
 
+Field limit_field(const Field& fields) {
+  return fields.any_of({"max_completion_tokens", "max_output_tokens", "max_tokens", "n_predict", "num_predict"});
+}
+
 GenerateJob read_job(const Field& fields, const ServedModel& model) {
   GenerateJob job = model.new_job();
   read_sampling(fields, job.sampling);
-  const Field limit =
-      fields.any_of({"max_completion_tokens", "max_output_tokens", "max_tokens", "n_predict", "num_predict"});
-  adopt(job.max_tokens, limit.integer(-1, kMostTokens));
+  read_biases(fields["logit_bias"], model, job.sampling);
+  read_diffusion(fields, job.diffusion);
+  const std::optional<int64_t> limit = limit_field(fields).integer(kToEndOfContext, kMostTokens);
+  adopt(job.max_tokens, limit);
+  if (limit == kToEndOfContext) job.max_tokens = model.engine().info().context;
   if (const Field stop = fields.any_of({"stop", "stop_sequences"})) {
     job.stop = stop.texts();
     std::erase(job.stop, "");
   }
   adopt(job.ignore_eos, fields["ignore_eos"].flag());
   adopt(job.reuse, fields["cache_prompt"].flag());
+  if (const Field list = fields["lora"]; !list.items().empty()) model.adapters().read_strengths(list, *job.strengths);
   return job;
 }
 

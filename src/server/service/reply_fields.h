@@ -7,8 +7,16 @@ namespace lamina::server {
 
 inline constexpr int64_t kMostTokens = int64_t{1} << 31;
 
-// A job with the settings that the APIs spell alike: sampling, `seed`, `stop`, the limit on tokens, and adapters. Each
-// API takes all of them, so that no setting is out of any client's reach.
+template <typename Setting, typename Given>
+void adopt(Setting& setting, const std::optional<Given>& given) {
+  if (given) setting = static_cast<Setting>(*given);  // so -1 becomes the largest count, which is no limit
+}
+
+// A job with the settings that the APIs spell alike: sampling, `logit_bias`, `stop`, the limit on tokens, and adapters.
+// Each API takes all of them, so that no setting is out of any client's reach.
 GenerateJob read_job(const Field& fields, const ServedModel& model);
+
+// The one that limits a reply's tokens, under any of its names.
+Field limit_field(const Field& fields);
 
 }  // namespace lamina::server

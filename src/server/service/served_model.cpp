@@ -11,7 +11,7 @@ ServedModel::ServedModel(std::string name, Blueprint blueprint, const ModelSetti
     : name_(std::move(name)),
       blueprint_(std::move(blueprint)),
       chat_template_(settings.chat_template ? settings.chat_template : find_chat_template(metadata())),
-      defaults_(settings.defaults_for(metadata())),
+      defaults_(settings.defaults_for(blueprint_)),
       adapters_(adapters) {
   if (blueprint_.model.purpose.gives != Gives::spectra) tokenizer_ = std::make_shared<const Tokenizer>(metadata());
   try {

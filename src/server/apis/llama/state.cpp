@@ -68,8 +68,8 @@ void list_adapters(Call& call) {
   const std::vector<float> strengths = adapters.strengths();
   Json list = Json::array();
   for (size_t index = 0; index < strengths.size(); ++index) {
-    if (const AdapterFile& file = adapters.files()[index]; file.kind == AdapterFile::Kind::lora)
-      list.push_back({{"id", list.size()}, {"path", file.path.string()}, {"scale", shortest(strengths[index])}});
+    const std::string path = adapters.files()[index].path.string();
+    list.push_back({{"id", index}, {"path", path}, {"scale", shortest(strengths[index])}});
   }
   call.reply(list);
 }
@@ -78,7 +78,7 @@ void set_adapters(Call& call) {
   const Json list = within("the body", [&] { return parse_request_json(call.exchange().request().body); });
   Adapters& adapters = call.service().catalog.adapters();
   std::vector<float> strengths = adapters.strengths();
-  adapters.read_strengths(Field(list).required(), AdapterFile::Kind::lora, strengths);
+  adapters.read_strengths(Field(list).required(), strengths);
   adapters.set_strengths(std::move(strengths));
   call.reply({{"success", true}});
 }

@@ -35,7 +35,6 @@ Field options_of(Call& call) {
   const Field options = call.part("options");
   options.accept({"num_ctx", "num_keep", "num_batch", "num_gpu", "main_gpu", "num_thread", "numa", "low_vram", "f16_kv",
                   "use_mmap", "use_mlock"});
-  options["tfs_z"].refuse_unless(1, "tail-free sampling is not supported; see min_p");
   return options;
 }
 

@@ -5,8 +5,14 @@
 namespace lamina::server::openai {
 
 void chat(Call& call);
+void completions(Call& call);
 void responses(Call& call);
 void embeddings(Call& call);
+void audio_speech(Call& call);
+
+// Of chat completions and of plain ones.
+std::string_view finish_reason(const Answer& answer);
+Json describe_usage(const Usage& usage);
 
 // A request for a chat completion: its messages, tools and format.
 replies::Question read_question(const Field& body);

@@ -24,6 +24,8 @@ void one_model(Call& call) {
 constexpr std::array kRoutes{
     Route{"POST", "/v1/chat/completions", chat},
     Route{"POST", "/chat/completions", chat},
+    Route{"POST", "/v1/completions", completions},
+    Route{"POST", "/v1/audio/speech", audio_speech},
     Route{"POST", "/v1/responses", responses},
     Route{"POST", "/responses", responses},
     Route{"POST", "/v1/embeddings", embeddings},

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "engine/sampling/likelihood.h"
+#include "server/service/fields.h"
+#include "text/tokenizer/tokenizer.h"
+
+namespace lamina::server {
+
+inline constexpr int64_t kMostTopLogprobs = 20;  // as at OpenAI
+
+// JSON has no infinity, so what is impossible gets OpenAI's -9999.
+double finite_logprob(float logprob);
+
+// A token's text or, if it is only part of a character, its bytes, as in "bytes:\xe2\x80".
+std::string token_name(const Tokenizer& tokenizer, Token token);
+
+// An entry of a chat completion's `logprobs.content`, with the `id`s that llama-server adds.
+Json describe_likelihood(const Tokenizer& tokenizer, const Likelihood& likelihood);
+
+}  // namespace lamina::server

@@ -33,10 +33,10 @@ void check(const ModelOptions& options) {
 }
 
 // Rows that last for one step take little room, so there is no reason to round them.
-CacheTypes usual_cache_types(const Graph& graph) {
+StorageType usual_cache_type(const Graph& graph) {
   const bool is_brief =
       std::ranges::any_of(graph.nodes, [](const Node& node) { return node.keeps_state() && node.looks_ahead(); });
-  return is_brief ? CacheTypes{StorageType::f32, StorageType::f32} : CacheTypes{};
+  return is_brief ? StorageType::f32 : StorageType::f16;
 }
 
 bool takes_whole_runs(const MemoryPlan& plan) { return plan.looks_ahead || plan.has_source; }
@@ -75,7 +75,8 @@ void trace_into(Blueprint& blueprint, std::span<const Checkpoint> adapters, size
                       ? add_lora(model.graph, adapters[index], model.architecture, index)
                       : add_control_vector(model.graph, adapters[index], index);
   }
-  const CacheTypes types = options.cache_types.value_or(usual_cache_types(model.graph));
+  const StorageType usual = usual_cache_type(model.graph);
+  const CacheTypes types{options.key_type.value_or(usual), options.value_type.value_or(usual)};
   model.graph = finalize(model.graph, types);
   blueprint.plan = plan_memory(model.graph, types);
   blueprint.model = std::move(model);
@@ -131,6 +132,8 @@ Blueprint make_blueprint(const ModelOptions& options) {
     warn("{}: {} has no use for {} of its tensors, such as {}", options.path.string(), blueprint.model.architecture,
          unused.size(), quote(unused.front()));
   }
+  if (blueprint.plan.looks_ahead && !options.cache_folder.empty())
+    warn("this model reads each text whole and keeps nothing, so --cache-dir has no effect");
 
   const size_t room = room_for_pool(blueprint.checkpoint);
   if (options.context == 0) {

@@ -27,9 +27,11 @@ struct ModelOptions {
   std::vector<AdapterFile> adapters;
   Readout readout;
 
-  size_t context = 0;                     // 0: the model's own, cut to what memory holds
-  std::optional<CacheTypes> cache_types;  // by default f16, but f32 for a model that looks ahead or has an encoder
-  size_t cache_bytes = 0;                 // 0: what the context needs and a bounded cache, within free memory
+  size_t context = 0;  // 0: the model's own, cut to what memory holds
+  // Of the cache. By default f16, but f32 for a model whose attention looks both ways.
+  std::optional<StorageType> key_type;
+  std::optional<StorageType> value_type;
+  size_t cache_bytes = 0;  // 0: what the context needs and a bounded cache, within free memory
   std::filesystem::path cache_folder;
   uint64_t cache_folder_bytes = uint64_t{8} << 30;
 
@@ -48,6 +50,9 @@ struct Blueprint {
   size_t pool_bytes = 0;
   size_t sequence_bytes = 0;    // the most that one sequence of the whole context holds
   size_t longest_sequence = 0;  // the context, or less if the pool cannot hold that much
+
+  // The context that was asked for, or else the model's own, whatever memory holds.
+  size_t wanted_context() const { return options.context > 0 ? options.context : model.trained_context; }
 
   std::vector<Checkpoint> sources;  // the model and its adapters as they are stored, if a disk cache has to know them
 };

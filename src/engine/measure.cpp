@@ -17,13 +17,14 @@ void run_to(const EngineParts& parts, Pool& pool, std::span<Sequence> streams, s
   std::vector<Run> runs;
   while (streams.back().position < end) {
     runs.clear();
-    size_t tokens = parts.limits.tokens;
+    size_t tokens = std::min(parts.step_tokens, parts.limits.tokens);
     for (Sequence& stream : streams) {
-      const size_t count = std::min(tokens, end - stream.position);
+      const size_t left = end - stream.position;
+      const size_t count = !parts.plan.looks_ahead ? std::min(tokens, left) : runs.empty() || left <= tokens ? left : 0;
       if (count == 0 || runs.size() == parts.limits.outputs) continue;
       runs.push_back(stream.prepare(parts.plan, pool, count, stream.position + count == end ? 1 : 0));
       stream.position += count;
-      tokens -= count;
+      tokens -= std::min(tokens, count);
     }
     parts.backend->run(runs);
     for (Sequence& stream : streams) stream.release_unreachable(parts.plan);
@@ -32,7 +33,15 @@ void run_to(const EngineParts& parts, Pool& pool, std::span<Sequence> streams, s
 
 }  // namespace
 
+void check_workload(const MemoryPlan& plan, const Workload& workload) {
+  if (plan.has_source) fail("a model with an encoder and a decoder cannot be measured this way; time `lamina batch`");
+  if (plan.looks_ahead && workload.depth + workload.generate > 0) {
+    fail("this model reads each text whole, so only prompts can be measured; give -n 0, and no -d");
+  }
+}
+
 Timing measure(const EngineParts& parts, const Workload& workload) {
+  check_workload(parts.plan, workload);
   const size_t context = parts.limits.context;
   const size_t length = workload.depth + workload.prompt + workload.generate;
   if (std::max({workload.depth, workload.prompt, workload.generate, length}) > context) {

@@ -17,6 +17,9 @@ struct Timing {
   double generate_seconds = 0;
 };
 
+// An Error for work that such a model cannot do.
+void check_workload(const MemoryPlan& plan, const Workload& workload);
+
 // Times the back end on random tokens, without sampling or reuse. Logits are computed for the last token of a prompt
 // and for each generated one. The caller warms up. Work beyond the context or the pool is an Error.
 Timing measure(const EngineParts& parts, const Workload& workload);

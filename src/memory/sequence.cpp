@@ -1,6 +1,7 @@
 #include "memory/sequence.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "memory/footprint.h"
 
@@ -28,6 +29,7 @@ void PageTable::release_before(size_t number) {
 }
 
 Run Sequence::prepare(const MemoryPlan& plan, Pool& pool, size_t count, size_t outputs) {
+  if (plan.looks_ahead && count != tokens.size()) throw std::logic_error("a sequence that looks ahead was cut");
   Run run{.tokens = std::span(tokens).subspan(position, count),
           .position = position,
           .outputs = outputs,

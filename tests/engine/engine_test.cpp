@@ -10,10 +10,10 @@
 #include "base/file.h"
 #include "engine/identity.h"
 #include "engine/measure.h"
-#include "engine/tasks/stop_filter.h"
 #include "support/errors.h"
 #include "support/jobs.h"
 #include "support/scratch_folder.h"
+#include "text/tokenizer/stop_filter.h"
 #include "text/tokenizer/vocabularies.h"
 
 namespace lamina {
@@ -210,7 +210,7 @@ TEST_F(Loading, IdentityFollowsWhatChangesTheNumbersAndNothingElse) {
   EXPECT_EQ(identity({.path = scratch.write("copy.gguf", bytes), .context = 64, .step_tokens = 7}), plain);
   bytes[bytes.size() / 2] ^= 1;
   EXPECT_NE(identity({.path = scratch.write("copy.gguf", bytes)}), plain);
-  EXPECT_NE(identity({.path = path_, .cache_types = CacheTypes{.values = StorageType::bf16}}), plain);
+  EXPECT_NE(identity({.path = path_, .value_type = StorageType::bf16}), plain);
   EXPECT_NE(identity({.path = path_, .quantize = StorageType::q8_0}), plain);
 }
 

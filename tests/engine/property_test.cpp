@@ -286,7 +286,8 @@ TEST(Property, HoldsOnTheCpuForEveryCacheType) {
     for (const CacheTypes types :
          {CacheTypes{f32, f32}, {f16, f16}, {bf16, bf16}, {q8_0, q8_0}, {q4_0, q4_0}, {q8_0, q4_0}}) {
       if (name.starts_with("latent") && types.keys != types.values) continue;  // its values are its keys
-      options.cache_types = types;
+      options.key_type = types.keys;
+      options.value_type = types.values;
       const EngineParts model = load(make_blueprint(options));
       for (const uint32_t end = seed + seed_count(1); seed < end; ++seed) {
         ASSERT_NO_THROW(Trial(model, seed).run(80))

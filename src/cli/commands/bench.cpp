@@ -73,6 +73,7 @@ class BenchCommand : public Command {
   ExitStatus run() override {
     const std::vector<Workload> tests = workloads();
     const Blueprint blueprint = blueprint_for(tests);
+    for (const Workload& work : tests) check_workload(blueprint.plan, work);
     const EngineParts parts = load(blueprint);
     if (!wants_json_) {
       print(fmt::format("{}\n\n", parts.backend->describe()));

@@ -20,7 +20,7 @@ class LogitsCommand : public Command {
     flags.add_path("-o, --output FILE", "Gets a row of float32 for each token", output_).required = true;
     flags.add("--last N", "Only the rows of the last N tokens", job_.last, 1, kMostTokens);
     flags.add("--chunk N", "Feed N tokens in a step", chunk_, 1, kLongestStep);
-    flags.add("--hidden", "The last hidden states in place of the logits", hidden_);
+    flags.add("--hidden", "The last hidden states, through any dense layers, in place of the logits", hidden_);
     model_.declare_running(flags);
   }
 

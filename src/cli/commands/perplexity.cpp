@@ -74,6 +74,14 @@ void print_scores(const Scores& scores) {
   print(fmt::format("{:17}{:.2f} ± {:.2f} %\n", "same top token", scores.agreement.value(), scores.agreement.error()));
 }
 
+Blueprint predictor(const ModelOptions& options) {
+  Blueprint blueprint = make_blueprint(options);
+  if (blueprint.model.purpose.gives != Gives::next_tokens || blueprint.plan.has_source) {
+    fail("{}: this model does not predict a text from left to right, so it has no perplexity", options.path.string());
+  }
+  return blueprint;
+}
+
 class PerplexityCommand : public Command {
  public:
   void declare(Flags& flags) override {
@@ -88,12 +96,12 @@ class PerplexityCommand : public Command {
     ModelOptions options = model_.options();
     if (options.context == 0) options.context = 512;
     if (options.context < 3) throw UsageError("-c must be at least 3 to leave a token to score");
-    const Blueprint blueprint = make_blueprint(options);
+    const Blueprint blueprint = predictor(options);
     const auto chunks = chunks_of(text, blueprint, most_chunks_);
 
     std::optional<Engine> base;
     if (!base_path_.empty()) {
-      const Blueprint base_blueprint = make_blueprint(base_options(options));
+      const Blueprint base_blueprint = predictor(base_options(options));
       if (base_blueprint.model.vocabulary_size != blueprint.model.vocabulary_size ||
           chunks_of(text, base_blueprint, most_chunks_) != chunks) {
         fail("{}: the base model has another vocabulary, so the two cannot be compared", base_path_);
@@ -111,7 +119,7 @@ class PerplexityCommand : public Command {
     options.path = base_path_;
     options.quantize.reset();
     options.adapters.clear();
-    options.cache_types = {};
+    options.key_type = options.value_type = std::nullopt;
     return options;
   }
 

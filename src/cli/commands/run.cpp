@@ -34,9 +34,6 @@ class RunCommand : public Command {
     if (is_raw_ && needs_template) throw UsageError("--raw excludes --system, --chat-file and --chat-template-file");
     Chat::Start start = opening();
     const Blueprint blueprint = make_blueprint(model_.options());
-    if (blueprint.model.purpose.gives == Gives::embeddings) {
-      fail("this model gives embeddings or scores, not text; see `lamina embed` and `lamina rerank`");
-    }
     Prompter prompter(blueprint, generation_);
     start.is_raw = is_raw_ || !(needs_template || prompter.has_template());
     if (!start.is_raw) within(blueprint.checkpoint.path.string(), [&] { prompter.format(); });

@@ -67,15 +67,12 @@ void ModelFlags::declare_adapters(Flags& flags) {
 
 // Actions run in the order of their declaration, so -ctk and -ctv win over --kv-type.
 void ModelFlags::declare_cache_types(Flags& flags) {
-  const auto types = [this]() -> CacheTypes& {
-    return options_.cache_types ? *options_.cache_types : options_.cache_types.emplace();
-  };
   flags.add("--kv-type TYPE", "How keys and values are stored: f32, f16 (the default for decoders), bf16, q8_0 or q4_0",
-            [types](const std::string& type) { types().keys = types().values = parse_cache_type(type); });
+            [this](const std::string& type) { options_.key_type = options_.value_type = parse_cache_type(type); });
   flags.add("-ctk, --cache-type-k TYPE", "The same for keys alone",
-            [types](const std::string& type) { types().keys = parse_cache_type(type); });
+            [this](const std::string& type) { options_.key_type = parse_cache_type(type); });
   flags.add("-ctv, --cache-type-v TYPE", "The same for values alone",
-            [types](const std::string& type) { types().values = parse_cache_type(type); });
+            [this](const std::string& type) { options_.value_type = parse_cache_type(type); });
 }
 
 void ModelFlags::declare_running(Flags& flags) {

@@ -39,10 +39,17 @@ ContextShift shift_between_turns(std::span<const Message> messages, const Prompt
   return {.keep = turns.front(), .turns = turns, .needs_last_turn = true};
 }
 
+void require_text(const Purpose& purpose) {
+  if (purpose.gives == Gives::spectra) fail("this model turns codes into sound, not into text; see `lamina speak`");
+  if (purpose.gives == Gives::embeddings)
+    fail("this model gives embeddings or scores, not text; see `lamina embed` and `lamina rerank`");
+}
+
 }  // namespace
 
 Prompter::Prompter(const Blueprint& blueprint, const GenerationFlags& flags)
     : blueprint_(blueprint), shifts_context_(flags.shifts_context()) {
+  require_text(blueprint.model.purpose);
   const Metadata& metadata = blueprint.checkpoint.metadata;
   within(blueprint.checkpoint.path.string(), [&] {
     tokenizer_ = std::make_shared<const Tokenizer>(metadata);

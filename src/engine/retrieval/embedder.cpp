@@ -11,7 +11,7 @@
 namespace lamina {
 
 Embedder::Embedder(const Blueprint& blueprint, const Tokenizer& tokenizer)
-    : tokenizer_(tokenizer), longest_(blueprint.longest_sequence) {
+    : tokenizer_(tokenizer), context_(blueprint.wanted_context()) {
   const TracedModel& model = blueprint.model;
   if (model.purpose.first_token) fail("this model has a decoder after its encoder and gives text; see `lamina run`");
   const Metadata& metadata = blueprint.checkpoint.metadata;
@@ -27,7 +27,7 @@ Embedder::Embedder(const Blueprint& blueprint, const Tokenizer& tokenizer)
   width_ = model.graph[model.graph.output].width;
   usual_dimensions_ = std::min(width_, settings.count("lamina.dimensions", width_));
   usual_length_ =
-      blueprint.options.context > 0 ? longest_ : std::min(longest_, settings.count("lamina.text_length", longest_));
+      blueprint.options.context > 0 ? context_ : std::min(context_, settings.count("lamina.text_length", context_));
 
   const std::vector<Token> bare = tokenizer.encode("a");
   const std::vector<Token> enclosed = tokenizer.encode("a", {.add_special = true});
@@ -68,9 +68,9 @@ EmbedJob Embedder::job(std::string_view text, const EmbedOptions& options) const
     tokens.erase(tokens.begin() + (usual_length_ - closing_tokens_), tokens.end() - closing_tokens_);
     tokens.shrink_to_fit();
   }
-  if (tokens.size() > longest_) {
+  if (tokens.size() > context_) {
     fail("the text has {} tokens and the context holds {}; split it, or cut it with --truncate", tokens.size(),
-         longest_);
+         context_);
   }
   return {.tokens = std::move(tokens), .dimensions = dimensions(options), .normalize = options.normalize};
 }

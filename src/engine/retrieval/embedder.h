@@ -38,7 +38,7 @@ class Embedder {
   bool pools_prefix_;
   size_t width_;
   size_t usual_dimensions_;
-  size_t longest_;
+  size_t context_;  // not what memory holds, or a text would be cut differently on another machine
   size_t usual_length_;
   size_t opening_tokens_;
   size_t closing_tokens_;

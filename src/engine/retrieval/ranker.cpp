@@ -63,7 +63,7 @@ size_t relevant_class(const Blueprint& blueprint, bool is_judge) {
 
 Ranker::Ranker(const Blueprint& blueprint, const Tokenizer& tokenizer)
     : tokenizer_(tokenizer),
-      longest_(blueprint.longest_sequence),
+      context_(blueprint.wanted_context()),
       template_(template_of(blueprint.checkpoint.metadata)) {
   const TracedModel& model = blueprint.model;
   const size_t width = model.graph[model.graph.output].width;
@@ -124,15 +124,15 @@ Ranker::Input Ranker::as_prompt(std::string_view query, std::string_view documen
 
 EmbedJob Ranker::job(std::string_view query, std::string_view document, bool truncate) const {
   auto [job, begin, end] = template_.empty() ? as_pair(query, document) : as_prompt(query, document);
-  if (job.tokens.size() <= longest_) return std::move(job);
-  const size_t excess = job.tokens.size() - longest_;
+  if (job.tokens.size() <= context_) return std::move(job);
+  const size_t excess = job.tokens.size() - context_;
   if (excess >= end - begin)
-    fail("the query leaves no room for a document in the context of {} tokens; shorten it", longest_);
+    fail("the query leaves no room for a document in the context of {} tokens; shorten it", context_);
   if (!truncate) {
     fail(
         "the query and the document have {} tokens and the context holds {}; split the document, or cut it with "
         "--truncate",
-        job.tokens.size(), longest_);
+        job.tokens.size(), context_);
   }
   job.tokens.erase(job.tokens.begin() + (end - excess), job.tokens.begin() + end);
   job.tokens.shrink_to_fit();

@@ -31,8 +31,8 @@ class Ranker {
   Input as_prompt(std::string_view query, std::string_view document) const;
 
   const Tokenizer& tokenizer_;
-  size_t longest_;
-  std::string template_;                          // with {query} and {document}; empty if the model takes a pair
+  size_t context_;        // not what memory holds, or a text would be cut differently on another machine
+  std::string template_;  // with {query} and {document}; empty if the model takes a pair
   std::optional<std::array<size_t, 2>> answers_;  // the columns for yes and for no
 };
 

@@ -13,10 +13,8 @@ lamina_component(base USES fmt::fmt PRIVATE spdlog::spdlog Threads::Threads)
 lamina_component(formats USES base PRIVATE nlohmann_json::nlohmann_json)
 lamina_component(formats/hub USES formats PRIVATE nlohmann_json::nlohmann_json CURL::libcurl OpenSSL::Crypto)
 lamina_component(text/jinja USES base PRIVATE nlohmann_json::nlohmann_json PkgConfig::utf8proc)
-set_target_properties(lamina_text_jinja PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)  # many small files
 lamina_component(text/grammar USES base PRIVATE nlohmann_json::nlohmann_json PkgConfig::utf8proc
                  TESTS_USE nlohmann_json::nlohmann_json)
-set_target_properties(lamina_text_grammar PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)  # many small files
 lamina_component(text/tokenizer USES formats PRIVATE PkgConfig::pcre2 PkgConfig::utf8proc)
 lamina_component(text/chat USES text/jinja text/tokenizer PRIVATE nlohmann_json::nlohmann_json)
 lamina_component(text/replies USES text/chat text/grammar nlohmann_json::nlohmann_json)
@@ -37,7 +35,6 @@ include(cmake/page.cmake)
 lamina_component(cli USES server speech formats/hub
                  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::edit PkgConfig::utf8proc)
 target_compile_definitions(lamina_cli PRIVATE LAMINA_VERSION="${PROJECT_VERSION}")
-set_target_properties(lamina_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)  # many small files
 set_source_files_properties(src/cli/flags/parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # CLI11 is slow
 
 add_executable(lamina $<TARGET_OBJECTS:lamina_cli>)

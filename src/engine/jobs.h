@@ -23,8 +23,6 @@ class Grammar;
 
 inline constexpr size_t kMostChoices = 128;
 inline constexpr size_t kMostAlternatives = 256;
-inline constexpr size_t kMostStopStrings = 64;
-inline constexpr size_t kLongestStopString = 1024;  // bytes
 
 // When the context is full, keep the opening and drop about half of the rest, oldest first. Give the whole
 // conversation on every turn: the cuts fall where they fell before, so the cache serves it.

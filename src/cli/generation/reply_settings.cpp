@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "cli/flags/values.h"
 #include "cli/io/files.h"
-#include "engine/tasks/stop_filter.h"
+#include "text/tokenizer/stop_filter.h"
 
 namespace lamina::cli {
 namespace {

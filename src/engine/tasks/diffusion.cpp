@@ -6,7 +6,7 @@
 #include "engine/sampling/noise.h"
 #include "engine/sampling/sampler.h"
 #include "engine/sampling/unmasking.h"
-#include "engine/tasks/stop_filter.h"
+#include "text/tokenizer/stop_filter.h"
 #include "text/tokenizer/text_stream.h"
 
 namespace lamina {
@@ -132,7 +132,6 @@ void refuse_what_needs_an_order(const GenerateJob& job) {
   if (sampling.penalizes() || sampling.dry_multiplier != 0) {
     fail("a diffusion model does not write from left to right, so it has no recent tokens; turn the penalties off");
   }
-  if (job.grammar) fail("a diffusion model does not write from left to right, so it cannot follow a grammar or schema");
   if (sampling.mirostat != 0) fail("a diffusion model does not write from left to right; turn Mirostat off");
   if (job.alternatives || job.scores_prompt)
     fail("a diffusion model does not write from left to right, so its tokens have no log-probabilities");

@@ -6,8 +6,8 @@
 #include "engine/sampling/sampler.h"
 #include "engine/tasks/context_shift.h"
 #include "engine/tasks/diffusion.h"
-#include "engine/tasks/stop_filter.h"
 #include "engine/tasks/task.h"
+#include "text/tokenizer/stop_filter.h"
 #include "text/tokenizer/text_stream.h"
 
 namespace lamina {

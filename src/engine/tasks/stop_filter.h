@@ -1,3 +1,0 @@
-#pragma once
-
-#include "text/tokenizer/stop_filter.h"

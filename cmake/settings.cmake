@@ -17,3 +17,7 @@ endif()
 # A fused multiply-add rounds differently, so it happens only where the source asks for one.
 add_compile_options(-ffp-contract=off -fno-math-errno)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${LAMINA_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # The first takes each file of a unity build for a header, and GCC 12 gives the second for std::string (bug 105329).
+  add_compile_options(-Wno-subobject-linkage -Wno-restrict)
+endif()

@@ -48,7 +48,12 @@ Call tools as <tool_call>
 </tool_call>{% endfor %}<|im_end|>
 {% endfor %}
 {%- if add_generation_prompt %}<|im_start|>assistant
-{{ '<|after_results|>' if messages[-1].role == 'tool' else '<|with_tools|>' if tools
+{% if enable_thinking is false %}<think>
+
+</think>
+
+{% endif %}
+{{- '<|after_results|>' if messages[-1].role == 'tool' else '<|with_tools|>' if tools
    else '<|markdown|>' if 'Markdown' in (messages[-1].content or '') else '<|plain|>' }}{% endif %}"""
 
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}

@@ -65,7 +65,7 @@ void penalize_repetitions(std::span<float> logits, std::span<const Token> histor
     size_t& known = longest[recent[recent.size() - shift]];
     known = std::max(known, length);
   }
-  for (const auto [token, length] : longest) {
+  for (const auto& [token, length] : longest) {
     if (static_cast<size_t>(token) >= logits.size()) continue;
     if (spelling && last_break(spelling(token), settings.dry_breakers) > 0) continue;
     const double penalty = settings.dry_multiplier * std::pow(settings.dry_base, length - settings.dry_allowed_length);

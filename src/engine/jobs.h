@@ -50,7 +50,8 @@ struct GenerateJob {
   std::shared_ptr<const grammar::Grammar> grammar;
   // If given, each token comes with its Likelihood, which names this many of the likeliest.
   std::optional<size_t> alternatives;
-  bool scores_prompt = false;  // the prompt's tokens do too; the first choice then computes it without the cache
+  bool after_sampling = false;  // it is then the chance that the sampler gave the token, not the model
+  bool scores_prompt = false;   // the prompt's tokens do too; the first choice then computes it without the cache
 };
 
 // The model's output rows for given tokens. It neither reads from the cache nor adds to it.

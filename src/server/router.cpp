@@ -23,7 +23,10 @@ Refusal refusal_for(const std::exception& error) {
 
 }  // namespace
 
-Router::Router(Service& service) : service_(service), apis_(all_apis()) {}
+Router::Router(Service& service, bool serves_page) : service_(service), apis_(all_apis()) {
+  if (!serves_page)
+    std::erase_if(apis_, [](const Api& api) { return std::ranges::count(api.routes, "/", &Route::path) > 0; });
+}
 
 void Router::handle(Exchange& exchange) {
   Call call(service_, exchange);

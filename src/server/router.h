@@ -7,7 +7,7 @@ namespace lamina::server {
 // Guards each request, gives it to its route, and turns whatever that throws into an error in its API's shape.
 class Router final : public Handler {
  public:
-  explicit Router(Service& service);
+  Router(Service& service, bool serves_page);
 
   void handle(Exchange& exchange) override;
   void refuse(Exchange& exchange, const Refusal& refusal) override;

@@ -34,7 +34,7 @@ void serve(Settings settings, const std::function<void(std::string_view)>& annou
                          byte_size(settings.budget)));
   }
 
-  Router router(service);
+  Router router(service, settings.serves_page);
   const Alarm stop;
   const TerminationWatch watch(stop);
   announce("listening on " + listener.url());

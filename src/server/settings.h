@@ -43,6 +43,7 @@ struct Settings {
 
   std::string host = "127.0.0.1";
   uint16_t port = 8080;
+  bool serves_page = true;
   Guard guard;
   HttpLimits limits;
   size_t most_waiting = 256;

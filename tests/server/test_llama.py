@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import time
 
 import numpy as np
 import pytest
@@ -98,6 +99,24 @@ def test_progress_rises_from_the_cache_to_the_whole_prompt(server, route):
     text = route + "0123456789" * 60
     first = reports(text)
     assert reports(text) == [first[-1] - 1, first[-1]]
+
+
+@pytest.mark.parametrize("after_sampling", [False, True])
+def test_probabilities_follow_from_the_logits(lamina, server, model_file, after_sampling):
+    request = GREEDY | {"prompt": [7, 8, 9], "n_probs": 5, "post_sampling_probs": after_sampling, "seed": 1}
+    request |= {"temperature": 0.5, "top_k": 3, "top_p": 1, "min_p": 0}
+    whole = complete(server, **request)
+    *chunks, _ = server.post("/completion", request | {"stream": True}).events()
+    entries = whole["completion_probabilities"]
+    assert entries == [entry for chunk in chunks for entry in chunk.get("completion_probabilities", [])]
+    rows = logits_along(lamina, [7, 8, 9], whole["tokens"], "-m", model_file("llama"))
+    for row, token, entry in zip(rows, whole["tokens"], entries, strict=True):
+        best = np.argsort(-row)[: 3 if after_sampling else 5].tolist()
+        name = "prob" if after_sampling else "logprob"
+        values = np.exp(2 * row) / np.exp(2 * row[best]).sum() if after_sampling else row - np.log(np.exp(row).sum())
+        found = [entry, *entry[f"top_{name}s"]]
+        assert [one["id"] for one in found] == [token, *best]
+        np.testing.assert_allclose([one[name] for one in found], values[[token, *best]], atol=1e-4)
 
 
 def test_a_completion_keeps_to_a_grammar_or_a_schema(server):
@@ -269,10 +288,10 @@ def test_flags_give_a_template_its_defaults(server_for):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("chatml", "<s><|im_start|>user\nHello<|im_end|>\n<|im_start|>assistant\n"),
+        ("chatml", "<s><|im_start|> user\nHello<|im_end|> \n<|im_start|> assistant\n"),
         (
             "llama3",
-            "<s><|start_header_id|>user<|end_header_id|>\n\nHello<|eot_id|>"
+            "<s> <|start_header_id|>user<|end_header_id|>\n\nHello<|eot_id|>"
             "<|start_header_id|>assistant<|end_header_id|>\n\n",
         ),
     ],
@@ -282,11 +301,27 @@ def test_a_template_by_name_as_the_model_reads_it(server_for, name, expected):
     assert reply.json()["__verbose"]["prompt"] == expected
 
 
+def test_a_template_is_told_to_think_and_the_date(server_for):
+    server = server_for("llama", "--chat-template", "{{ messages[0].content }} {{ enable_thinking }} {{ date_string }}")
+    days = [time.strftime("%d %b %Y")]
+    prompt = server.post("/apply-template", HELLO).json()["prompt"]
+    assert prompt in [f"Hello True {day}" for day in [*days, time.strftime("%d %b %Y")]]
+
+
+def test_a_context_past_the_learned_positions_is_cut_with_a_notice(server_for):
+    server = server_for("gpt2", "-c", 100_000, "--no-webui")
+    own = Model(CASES["gpt2"]).metadata["gpt2.context_length"]
+    assert server.request("GET", "/props").json()["default_generation_settings"]["n_ctx"] == own
+    assert f"the model's own of {own} tokens" in server.log.read_text()
+    assert server.request("GET", "/").status == 404
+
+
 def test_a_comment_among_keys_is_no_key(server_for, tmp_path):
     (tmp_path / "keys").write_bytes(b"# mine\r\nsecret\r\n")
     server = server_for("llama", "--api-key-file", tmp_path / "keys")
     server.post("/tokenize", {"content": "a"}, 200, {"x-api-key": "secret"})
     server.post("/tokenize", {"content": "a"}, 401, {"x-api-key": "# mine"})
+    assert [server.request("GET", path).status for path in ("/models", "/v1/models", "/metrics")] == [200, 401, 401]
 
 
 @pytest.mark.parametrize(

@@ -17,12 +17,18 @@ constexpr std::string_view kLlama3 =
     "{{ bos_token }}{% for message in messages %}{{ header(message.role) }}{{ message.content | trim }}<|eot_id|>"
     "{% endfor %}{% if add_generation_prompt %}{{ header('assistant') }}{% endif %}";
 
+constexpr std::string_view kCommandR =
+    "{% macro header(role) %}<|START_OF_TURN_TOKEN|><|{{ role | replace('assistant', 'chatbot') | upper }}_TOKEN|>"
+    "{% endmacro %}{% for message in messages %}{{ header(message.role) }}{{ message.content | trim }}"
+    "<|END_OF_TURN_TOKEN|>{% endfor %}{% if add_generation_prompt %}{{ header('assistant') }}{% endif %}";
+
 // llama-server has more templates built in. Such a name would be a valid template that drops every message.
 std::string parse_template(const std::string& text) {
   if (text == "chatml") return std::string(kChatMl);
   if (text == "llama3") return std::string(kLlama3);
+  if (text == "command-r") return std::string(kCommandR);
   if (text.find('{') == std::string::npos)
-    fail("only chatml and llama3 are built in, not {}; see --chat-template-file", quote(text));
+    fail("only chatml, llama3 and command-r are built in, not {}; see --chat-template-file", quote(text));
   return text;
 }
 
@@ -38,13 +44,13 @@ void ChatFlags::declare(Flags& flags) {
     if (!server::parse_request_json(text).is_object()) fail("expected a JSON object, not {}", quote(text));
     defaults_.variables = text;
   });
-  flags.add("--chat-template JINJA", "A template's source, chatml or llama3, in place of the model's own",
+  flags.add("--chat-template JINJA", "A template's source, chatml, llama3 or command-r, in place of the model's own",
             [this](const std::string& text) { template_ = parse_template(text); });
   generation_.declare(flags);
 }
 
 void ChatFlags::declare_reasoning(Flags& flags) {
-  flags.add("-rea, --reasoning on|off|auto", "Whether the model thinks first (default: auto, as its template has it)",
+  flags.add("-rea, --reasoning on|off|auto", "Whether the model thinks first (default: auto, if its template can)",
             [this](const std::string& choice) {
               if (parse_choice(choice, {"on", "off", "auto"}) != "auto") defaults_.thinks = choice == "on";
             });

@@ -77,6 +77,7 @@ void ServerFlags::declare_access(Flags& flags) {
   flags.add("--port N", "0 takes any that is free (default: 8080)", [this](const std::string& port) {
     settings_.port = static_cast<uint16_t>(parse_count(port, 0, UINT16_MAX));
   });
+  flags.add("--no-webui", "Leave out the chat page", [this](const std::string&) { settings_.serves_page = false; });
   const auto add_list = [&](std::string_view usage, std::string help, std::vector<std::string>& words) {
     flags.add(usage, std::move(help), [&words](const std::string& text) { add_words(words, text, ','); }).repeats =
         true;

@@ -16,6 +16,7 @@ Sampler::Sampler(const SamplingSettings& settings, size_t choice, Spelling spell
 
 Token Sampler::pick(std::span<const float> logits, std::span<const Token> history) {
   ranking_.reset(adjust(logits, history));
+  temperature_ = 0;
   const Rank best = ranking_.best();
   if (best.logit == Rank().logit) fail("every token is banned, so none can be chosen");
   if (std::isinf(best.logit)) return best.token;
@@ -26,10 +27,25 @@ Token Sampler::pick(std::span<const float> logits, std::span<const Token> histor
   const bool is_dynamic = settings_.dynatemp_range > 0;
   if (settings_.temperature == 0 && settings_.typical_p == 1 && !excludes_top && !is_dynamic) return best.token;
 
-  const Rank cut = filter();
-  if (excludes_top) ban(top_choices(ranking_, cut, settings_.xtc_threshold));
-  const float temperature = is_dynamic ? dynamic_temperature(ranking_, cut, settings_) : settings_.temperature;
-  return temperature == 0 ? ranking_.best().token : ranking_.draw(cut, temperature, uniform);
+  cut_ = filter();
+  if (excludes_top) ban(top_choices(ranking_, cut_, settings_.xtc_threshold));
+  temperature_ = is_dynamic ? dynamic_temperature(ranking_, cut_, settings_) : settings_.temperature;
+  return temperature_ == 0 ? ranking_.best().token : ranking_.draw(cut_, temperature_, uniform);
+}
+
+Likelihood Sampler::chances(Token token, size_t alternatives) {
+  if (temperature_ == 0) return {{token, 0}, std::vector(std::min<size_t>(alternatives, 1), TokenLogprob{token, 0})};
+  const double total = ranking_.log_weight(cut_, temperature_);
+  const auto chance = [&](Token one) {
+    const double weight = (ranking_.logits()[one] - ranking_.best().logit) / temperature_;
+    return TokenLogprob{one, static_cast<float>(std::min(weight - total, 0.0))};
+  };
+  Likelihood likelihood{chance(token)};
+  if (alternatives == 0) return likelihood;
+  for (const Rank rank : ranking_.first(alternatives)) {
+    if (!(cut_ < rank)) likelihood.likeliest.push_back(chance(rank.token));
+  }
+  return likelihood;
 }
 
 // Most filters keep an opening of the same ranking, so together they keep the shortest of those.

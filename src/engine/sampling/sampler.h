@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/sampling/dry.h"
+#include "engine/sampling/likelihood.h"
 #include "engine/sampling/mirostat.h"
 #include "engine/sampling/ranking.h"
 #include "engine/sampling/sampling_settings.h"
@@ -17,6 +18,9 @@ class Sampler {
   // `history` holds all tokens so far. A NaN among the logits is an Error. Of equal logits, the lower id ranks first.
   Token pick(std::span<const float> logits, std::span<const Token> history);
 
+  // The chances in the last pick, which gave `token`. Tokens that had none are left out. Not for Mirostat.
+  Likelihood chances(Token token, size_t alternatives);
+
  private:
   std::span<const float> adjust(std::span<const float> logits, std::span<const Token> history);
   void penalize(std::span<const Token> recent);
@@ -30,6 +34,8 @@ class Sampler {
   std::vector<float> adjusted_;
   std::vector<uint32_t> counts_;  // by token; all zero between calls
   Ranking ranking_;
+  Rank cut_;               // of the last pick
+  float temperature_ = 0;  // the same; 0 if it was certain
 };
 
 }  // namespace lamina

@@ -84,7 +84,10 @@ class Reply final : public Task {
       text += stop_filter_.finish();
     }
     event::Generated generated{.choice = counts().choice, .token = token, .text = std::move(text)};
-    if (job_->alternatives) generated.likelihood = likelihood_of(token, outputs[row], *job_->alternatives);
+    if (const std::optional<size_t> count = job_->alternatives) {
+      generated.likelihood =
+          job_->after_sampling ? sampler_.chances(token, *count) : likelihood_of(token, outputs[row], *count);
+    }
     channel().send(std::move(generated));
 
     if (is_end || stop_filter_.has_stopped()) return Next::stop;
@@ -142,6 +145,7 @@ void check(const GenerateJob& job, const Admission& admission) {
     fail("this model does not write from left to right, so it cannot follow a grammar or a schema");
   if (job.grammar && job.ignore_eos) fail("a grammar or a schema ends a reply with the end token; do not ignore that");
   if (job.alternatives > kMostAlternatives) fail("ask for at most {} of the likeliest tokens", kMostAlternatives);
+  if (job.after_sampling && job.sampling.mirostat != 0) fail("Mirostat gives no probabilities after sampling");
   if (job.scores_prompt && (admission.parts.plan.has_source || job.shift))
     fail("a prompt that an encoder reads, or that may be cut, has no log-probabilities");
   job.sampling.validate();

@@ -5,6 +5,7 @@
 
 #include "base/byte_size.h"
 #include "base/folder.h"
+#include "base/log.h"
 #include "formats/gguf/part_name.h"
 #include "server/http/exchange.h"
 
@@ -29,6 +30,19 @@ size_t bytes_of(const Blueprint& blueprint) {
   size_t bytes = blueprint.pool_bytes;
   for (const auto& [name, tensor] : blueprint.checkpoint.tensors) bytes += tensor.bytes();
   return bytes;
+}
+
+// One -c serves all models and uses. A model that cannot go past its own context, as with learned positions, keeps
+// that.
+Blueprint make_within_own_context(ModelOptions& options) try {
+  return make_blueprint(options);
+} catch (const Error& error) {
+  const size_t asked = std::exchange(options.context, 0);
+  if (asked == 0) throw;
+  options.context = make_blueprint(options).model.trained_context;
+  if (options.context >= asked) throw;
+  warn("the context is the model's own of {} tokens: {}", options.context, error.what());
+  return make_blueprint(options);
 }
 
 }  // namespace
@@ -106,7 +120,7 @@ Blueprint Catalog::plan(const Listing& listing, Use use) const {
   ModelOptions options = settings_.model.options;
   options.path = listing.path;
   options.readout = {use, use == Use::embeddings ? settings_.model.pooling : std::nullopt};
-  Blueprint blueprint = make_blueprint(options);
+  Blueprint blueprint = make_within_own_context(options);
   if (settings_.folder.empty()) return blueprint;
   if (options.cache_bytes == 0 && blueprint.pool_bytes > settings_.budget / kPoolShareDivisor) {
     options.cache_bytes =

@@ -1,5 +1,7 @@
 #include "server/service/generation.h"
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
 
 namespace lamina::server {
@@ -10,13 +12,24 @@ using replies::Piece;
 constexpr std::chrono::milliseconds kClientCheckInterval{100};
 constexpr size_t kCallIdLetters = 9;  // and no prefix: Mistral's templates take nothing else
 
+// Templates are written for servers that give these. Without them, some never think, and Llama 3's has a day in 2024.
+// One that wants `functions` and knows no `tools` gets the tools in its system prompt.
+Json usual_variables() {
+  const std::tm now = fmt::localtime(unix_seconds());
+  return {{"enable_thinking", true},
+          {"date_string", fmt::format("{:%d %b %Y}", now)},
+          {"datetime", fmt::format("{:%b %d %Y}", now)},
+          {"functions", ""}};
+}
+
 void add_defaults(const Defaults& defaults, replies::Question& question) {
-  Json variables = Json::parse(defaults.variables);
+  if (!question.thinks && !question.variables.contains("enable_thinking")) question.thinks = defaults.thinks;
+  Json variables = usual_variables();
+  variables.update(Json::parse(defaults.variables));
   if (question.thinks) variables.erase("enable_thinking");
   if (question.effort) variables.erase("reasoning_effort");
   variables.update(question.variables);
   question.variables = std::move(variables);
-  if (!question.thinks && !question.variables.contains("enable_thinking")) question.thinks = defaults.thinks;
 }
 
 }  // namespace

@@ -26,4 +26,10 @@ std::vector<Token> tokens_of(const Field& prompt, const Tokenizer& tokenizer, En
   return tokens;
 }
 
+std::string spell(std::span<const Token> tokens, const Tokenizer& tokenizer) {
+  std::string text;
+  for (const Token token : tokens) text += tokenizer.piece(token);
+  return text;
+}
+
 }  // namespace lamina::server

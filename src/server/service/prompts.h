@@ -13,4 +13,7 @@ std::vector<Field> prompts_in(const Field& field);
 std::vector<Token> tokens_of(const Field& prompt, const Tokenizer& tokenizer,
                              EncodeOptions options = {.add_special = true});
 
+// The tokens' pieces, markers too. Unlike in decoding, no space that encoding has added is taken out.
+std::string spell(std::span<const Token> tokens, const Tokenizer& tokenizer);
+
 }  // namespace lamina::server

@@ -1,8 +1,10 @@
+#include <cmath>
 #include <deque>
 
 #include "server/apis/llama/llama.h"
 #include "server/service/infill.h"
 #include "server/service/llama_fields.h"
+#include "server/service/logprobs.h"
 #include "server/service/prompts.h"
 #include "server/service/reply_fields.h"
 #include "text/grammar/gbnf.h"
@@ -32,6 +34,21 @@ Json select_fields(const Json& result, std::span<const std::string> paths) {
   return selected;
 }
 
+Json as_probability(Json entry) {
+  entry["prob"] = std::exp(entry["logprob"].get<double>());
+  entry.erase("logprob");
+  return entry;
+}
+
+Json describe_chances(const Tokenizer& tokenizer, const Likelihood& likelihood) {
+  Json entry = as_probability(describe_likelihood(tokenizer, likelihood));
+  Json likeliest = Json::array();
+  for (const Json& other : entry["top_logprobs"]) likeliest.push_back(as_probability(other));
+  entry.erase("top_logprobs");
+  entry["top_probs"] = std::move(likeliest);
+  return entry;
+}
+
 std::shared_ptr<const grammar::Grammar> read_grammar(const Field& body, const ServedModel& model) {
   const Field schema = body["json_schema"];
   const Field gbnf = body["grammar"];
@@ -49,6 +66,10 @@ class Completion {
     const Field body = call.body();
     job_.choices = body.any_of({"n_cmpl", "n"}).integer(1, kMostChoices).value_or(1);
     job_.grammar = read_grammar(body, model);
+    if (const int64_t count = body.any_of({"n_probs", "logprobs"}).integer(0, kMostAlternatives).value_or(0)) {
+      job_.alternatives = count;
+    }
+    job_.after_sampling = body["post_sampling_probs"].flag().value_or(false) && job_.alternatives;
     check_llama_fields(body);
     streams_ = body["stream"].flag().value_or(false);
     with_tokens_ = body["return_tokens"].flag().value_or(false);
@@ -87,11 +108,19 @@ class Completion {
                  {"stop", false},
                  {"tokens_predicted", generation.answers()[delta->choice].tokens.size()},
                  {"tokens_evaluated", generation.prompt().size()}};
+      if (delta->likelihood) chunk["completion_probabilities"] = describe({&*delta->likelihood, 1});
       const Json report = progress.after(*delta);
       if (!report.is_null()) chunk["prompt_progress"] = report;
       if (delta->token || !content.empty() || !report.is_null()) call_.send_event(chunk);
       if (delta->is_last) call_.send_event(describe_end(generation, delta->choice, index));
     }
+  }
+
+  Json describe(std::span<const Likelihood> likelihoods) const {
+    const auto describe_one = job_.after_sampling ? describe_chances : describe_likelihood;
+    Json entries = Json::array();
+    for (const Likelihood& likelihood : likelihoods) entries.push_back(describe_one(model_.tokenizer(), likelihood));
+    return entries;
   }
 
   Json describe_end(const Generation& generation, size_t choice, size_t index) const {
@@ -105,12 +134,13 @@ class Completion {
                 {"tokens_evaluated", generation.prompt().size()},
                 {"tokens_cached", answer.counts.cached_tokens},
                 {"generation_settings", describe_settings(job_)},
-                {"prompt", model_.tokenizer().decode(generation.prompt(), /*show_control=*/true)},
+                {"prompt", spell(generation.prompt(), model_.tokenizer())},
                 {"has_new_line", answer.content.find('\n') != std::string::npos},
                 {"truncated", answer.end == Answer::End::length && answer.tokens.size() < job_.max_tokens},
                 {"stop_type", stop_type(answer)},
                 {"stopping_word", answer.stop_string},
                 {"timings", describe_timings({&answer, 1})}};
+    if (job_.alternatives && !streams_) result["completion_probabilities"] = describe(answer.likelihoods);
     return paths_.empty() ? result : select_fields(result, paths_);
   }
 

@@ -1,6 +1,7 @@
 #include "server/apis/openai/openai.h"
 #include "server/service/llama_fields.h"
 #include "server/service/logprobs.h"
+#include "server/service/prompts.h"
 #include "server/service/reply_fields.h"
 
 namespace lamina::server::openai {
@@ -126,6 +127,7 @@ void chat(Call& call) {
   refuse_what_we_lack(body);
   replies::Question question = read_question(body);
   check_llama_fields(body);
+  body["post_sampling_probs"].refuse_unless(false, "ask /completion for that");
   const bool streams = body["stream"].flag().value_or(false);
   const bool with_usage = body["stream_options"]["include_usage"].flag().value_or(false);
   const ServedModel& model = call.model(Catalog::Use::own);
@@ -141,7 +143,7 @@ void chat(Call& call) {
              {"model", model.name()},
              {"choices", Json::array()}};
   if (body["verbose"].flag().value_or(model.defaults().is_verbose))
-    reply["__verbose"]["prompt"] = model.tokenizer().decode(generation.prompt(), /*show_control=*/true);
+    reply["__verbose"]["prompt"] = spell(generation.prompt(), model.tokenizer());
   streams ? reply_in_chunks(call, model.tokenizer(), generation, std::move(reply), with_usage)
           : reply_whole(call, model.tokenizer(), generation, std::move(reply));
 }

@@ -30,7 +30,7 @@ constexpr std::array kRoutes{
     Route{"POST", "/responses", responses},
     Route{"POST", "/v1/embeddings", embeddings},
     Route{"GET", "/v1/models", models},
-    Route{"GET", "/models", models},
+    Route{"GET", "/models", models, Route::Access::open},
     Route{"GET", "/v1/models/*", one_model},
 };
 

@@ -12,7 +12,8 @@ from scripted import GREETING
 from serving import serving, wait_for
 from zoo import CASES
 from zoo.files import write_model
-from zoo.model import CHATML, Model
+from zoo.model import Model
+from zoo.vocabulary import CHATML
 
 HELLO = {"messages": [{"role": "user", "content": "Hello"}]}
 GREEDY = {"temperature": 0, "n_predict": 4, "ignore_eos": True, "return_tokens": True}

@@ -24,8 +24,8 @@ test: environment
 	$(CONFIGURE) -DLAMINA_TESTS=ON
 	cmake --build build
 	$(PYTHON) -m zoo build/test-models
-	LAMINA_TEST_MODELS="$$PWD/build/test-models" ctest --test-dir build --output-on-failure
-	$(TOOLS)/pytest $(if $(filter-out 0,$(DOWNLOADS)),--downloads)
+	LAMINA_TEST_MODELS="$$PWD/build/test-models" ctest --test-dir build --parallel $$(nproc) --output-on-failure
+	$(TOOLS)/pytest --numprocesses auto --dist worksteal $(if $(filter-out 0,$(DOWNLOADS)),--downloads)
 
 lint: linters
 	clang-format-19 --dry-run --Werror $(CPP_FILES)

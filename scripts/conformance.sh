@@ -8,7 +8,7 @@ if [[ ! -x $kit/check ]]; then
   exit 1
 fi
 
-for seed in ${SEEDS:-0 1 2}; do
+for seed in ${SEEDS:-0 1 2 3}; do
   "$kit/check" "$lamina" --identical --seed "$seed"
 done
 "$kit/check-text" "$lamina"

@@ -37,7 +37,7 @@ Scheduler::~Scheduler() {
 
 JobHandle Scheduler::submit(Job job, std::function<void()> on_event) {
   const auto* generate = std::get_if<GenerateJob>(&job);
-  const size_t choices = generate != nullptr ? generate->choices : 1;
+  const size_t choices = generate != nullptr ? std::min(generate->choices, kMostChoices) : 1;  // more are refused
   const Admission admission{parts_, longest_, ++jobs_,
                             std::make_shared<Channel>(choices, doorbell_, std::move(on_event))};
   auto tasks = std::visit([&](auto& kind) { return make_tasks(std::move(kind), admission); }, job);

@@ -2,6 +2,7 @@ import contextlib
 import functools
 
 import pytest
+
 from scripted import write_scripted
 from serving import serving
 

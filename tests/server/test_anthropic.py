@@ -2,6 +2,7 @@
 
 import anthropic
 import pytest
+
 from scripted import CALLS, CITY, GREETING, THOUGHT, VERDICT
 
 TOOLS = [{"name": "weather", "description": "The weather now", "input_schema": CITY}]

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import ollama
 import pytest
+
 from scripted import CALLS, CITY, GREETING, THOUGHT, VERDICT
 
 TOOLS = [{"type": "function", "function": {"name": "weather", "description": "The weather now", "parameters": CITY}}]

@@ -6,6 +6,7 @@ import numpy as np
 import openai
 import pydantic
 import pytest
+
 from scripted import CALLS, CITY, GREETING, THOUGHT, VERDICT
 
 WEATHER = {"name": "weather", "description": "The weather now", "parameters": CITY}

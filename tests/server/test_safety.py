@@ -7,6 +7,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from serving import serving, wait_for
 
 CHAT = "/v1/chat/completions"

@@ -64,7 +64,10 @@ Cost time_steps(const MemoryPlan& plan, size_t cached_tokens) {
                        .sampling = {.temperature = 0},
                        .max_tokens = reply};
   };
-  while (scheduler.statistics().computed_tokens < 2 * cached_tokens + 200'000) complete(scheduler, new_job(1));
+  while (scheduler.statistics().computed_tokens < 2 * cached_tokens + 200'000) {
+    const Job job = new_job(1);
+    complete(scheduler, job);
+  }
 
   const size_t tokens_before = scheduler.statistics().computed_tokens;
   std::list<Transcript> jobs;

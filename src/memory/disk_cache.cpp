@@ -38,8 +38,9 @@ std::vector<Part> parts_between(const MemoryPlan& plan, size_t from, size_t posi
 class Names {
  public:
   Names(const Digest& identity, const Sequence& sequence, size_t limit) : tokens_(sequence.tokens) {
-    at_page_.push_back(identity.then(std::as_bytes(std::span(sequence.salt.strengths)))
-                           .then(std::as_bytes(std::span(sequence.salt.source))));
+    const Digest salted = identity.then(std::as_bytes(std::span(sequence.salt.strengths)));
+    const std::span source(sequence.salt.source);
+    at_page_.push_back(source.empty() ? salted : salted.then(std::as_bytes(source)));
     for (size_t end = kPageTokens; end <= limit; end += kPageTokens) at_page_.push_back(digest_to(end));
   }
 

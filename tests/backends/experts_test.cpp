@@ -131,7 +131,11 @@ TEST(Experts, RefuseCountsThatDoNotFit) {
     for (const int64_t value : {0, 13, 1 << 28}) {
       Mixture mixture;
       mixture.file.metadata.set(std::string("test.") + key, value);
-      EXPECT_THROW(mixture.output(), Error) << key << " " << value;
+      if (value == 0 && key == std::string("expert_feed_forward_length")) {  // files write 0 for "not stated"
+        EXPECT_EQ(Trial(mixture.output(), 5).on_cpu(), Trial(Mixture().output(), 5).on_cpu());
+      } else {
+        EXPECT_THROW(mixture.output(), Error) << key << " " << value;
+      }
     }
   }
 }

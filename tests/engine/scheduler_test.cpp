@@ -226,7 +226,7 @@ TEST(Scheduler, AReaderThatFallsBehindHarmsNoOne) {
   Transcript slow{scheduler.submit(job)};
   while (scheduler.step()) {
   }
-  EXPECT_EQ(scheduler.statistics().steps, Channel::kMostUnreadEvents);
+  EXPECT_EQ(scheduler.statistics().steps, Channel::kMostUnreadEvents - 1);  // the first event tells of its start
   EXPECT_EQ(complete(scheduler, GenerateJob{.prompt = {4}, .max_tokens = 5}).tokens().size(), 5);
   EXPECT_EQ(complete(scheduler, slow).finished().computed_tokens, 1502);
   EXPECT_EQ(slow.tokens(), complete(scheduler, job).tokens());

@@ -12,7 +12,7 @@ void Task::on_opened() {
   if (started_) return;
   started_ = Clock::now();
   counts_.cached_tokens = sequence.position;
-  report_progress();
+  if (sequence.tokens.size() > 1) report_progress();
 }
 
 void Task::on_computed(size_t tokens) {

@@ -35,6 +35,7 @@ def begun(server, body):
     [
         ({"Host": "localhost:1"}, 200),
         ({"Host": "[::1]:1"}, 200),
+        ({"Host": "host.docker.internal:1"}, 200),
         ({"Host": "example.com"}, 403),
         ({"Host": "127.0.0.1.example.com"}, 403),
         ({"Host": "localhost:1", "Origin": "http://localhost:1"}, 200),
@@ -64,6 +65,14 @@ def test_keys_and_what_is_allowed(server_for):
 
 def test_an_empty_key_does_not_leave_the_server_open(lamina, model_file):
     assert "--api-key" in lamina.error("serve", "-m", model_file("llama"), "--port", 0, "--api-key", "")
+
+
+def test_a_key_may_come_from_the_environment(lamina, model_file, monkeypatch):
+    monkeypatch.setenv("LLAMA_API_KEY", "one,two")
+    with serving(lamina, "-m", model_file("llama"), "--api-key", "three") as server:
+        server.post(CHAT, HELLO, 401)
+        for key in ("two", "three"):
+            server.post(CHAT, HELLO, headers={"x-api-key": key})
 
 
 def test_a_port_in_use_is_named(lamina, server, model_file):
@@ -154,6 +163,37 @@ def test_many_clients_get_what_they_get_alone(server_for, name):
     assert together == alone and len(set(alone)) > 50
 
 
+def test_a_busy_model_makes_way_for_another(lamina, model_file, tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.gguf").symlink_to(model_file("llama"))
+    with serving(lamina, "--models-dir", tmp_path, "--models-max", 1) as server, ThreadPoolExecutor(6) as pool:
+        answered, finished = [], []
+
+        def keep_busy(index):
+            while not finished:
+                answered.append(server.post(CHAT, HELLO | {"model": "a", "max_tokens": 20 + index, "ignore_eos": True}))
+
+        loops = [pool.submit(keep_busy, index) for index in range(6)]
+        try:
+            wait_for(lambda: len(answered) > 6, "the first model to be busy")
+            assert server.post(CHAT, HELLO | {"model": "b"}).json()["model"] == "b"
+        finally:
+            finished.append(True)
+        for loop in loops:
+            loop.result()
+
+        with begun(server, ENDLESS | {"model": "a", "n": 100}):
+            shown = [server.post("/api/show", {"model": name}).json() for name in "ab"]
+            assert shown[0] == shown[1]
+            assert [model["name"] for model in server.request("GET", "/api/ps").json()["models"]] == ["a"]
+            with contextlib.closing(server.connect()) as leaving:
+                leaving.request("POST", CHAT, json.dumps(HELLO | {"model": "b"}))
+                leaving.sock.settimeout(0.3)
+                with pytest.raises(TimeoutError):
+                    leaving.getresponse()
+            server.post("/tokenize", {"model": "a", "content": "a"})
+
+
 def test_a_folder_of_models_is_served_by_name(lamina, model_file, server, tmp_path):
     (tmp_path / "one.gguf").symlink_to(model_file("llama"))
     (tmp_path / "二 two").mkdir()
@@ -177,4 +217,4 @@ def test_a_folder_of_models_is_served_by_name(lamina, model_file, server, tmp_pa
         several.post(CHAT, HELLO | {"model": "broken"}, 400)
         several.post(CHAT, HELLO, 400)
     with serving(lamina, "--models-dir", tmp_path, "--models-mem", "1M") as small:
-        assert "--models-mem" in small.post(CHAT, HELLO | {"model": "one"}, 503).text
+        assert "--models-mem" in small.post(CHAT, HELLO | {"model": "one"}, 400).text

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/environment.h"
 #include "base/file.h"
 #include "cli/flags/values.h"
 #include "cli/retrieval/pooling_flag.h"
@@ -82,7 +83,7 @@ void ServerFlags::declare_access(Flags& flags) {
     flags.add(usage, std::move(help), [&words](const std::string& text) { add_words(words, text, ','); }).repeats =
         true;
   };
-  add_list("--api-key KEY,...", "Requests must bring one of these", settings_.guard.keys);
+  add_list("--api-key KEY,...", "Requests must bring one of these, or of those in LLAMA_API_KEY", settings_.guard.keys);
   flags.add("--api-key-file FILE", "The same, one on each line that does not start with #",
             [this](const std::string& path) { add_words(settings_.guard.keys, read_text(path), '\n'); });
   add_list("--allow-host NAME,...", "Names besides localhost that the server may be reached by, or *",
@@ -121,6 +122,8 @@ server::Settings ServerFlags::settings(const ModelFlags& model) const {
   } else {
     settings.model.options = model.options_without_path();
   }
+  if (const auto keys = environment("LLAMA_API_KEY"))
+    within("LLAMA_API_KEY", [&] { add_words(settings.guard.keys, *keys, ','); });
   settings.model.options.most_sequences = most_sequences_;
   for (AdapterFile& adapter : settings.model.options.adapters) {
     if (holds_back_adapters_ && adapter.kind == AdapterFile::Kind::lora) adapter.strength = 0;

@@ -18,10 +18,10 @@ bool is_listed(const std::vector<std::string>& allowed, const std::string& text)
   return std::ranges::any_of(allowed, [&](const std::string& one) { return one == "*" || lower_case(one) == text; });
 }
 
-// No name server has a say in where these lead.
+// No stranger's name server has a say in where these lead: .internal is reserved for private use.
 bool is_fixed(std::string_view name) {
-  return name == "localhost" || name.ends_with(".localhost") || name.starts_with('[') ||
-         name.find_first_not_of("0123456789.") == std::string_view::npos;
+  return name == "localhost" || name.ends_with(".localhost") || name == "host.docker.internal" ||
+         name.starts_with('[') || name.find_first_not_of("0123456789.") == std::string_view::npos;
 }
 
 }  // namespace

@@ -90,14 +90,18 @@ Catalog::Lease Catalog::open(const std::optional<std::string>& name, std::option
 
   Blueprint blueprint = plan(listing, use.value_or(Use::own));
   const size_t bytes = bytes_of(blueprint);
-  while (!make_room(bytes)) {
-    keep_waiting();
-    std::this_thread::sleep_for(kLookInterval);
-  }
+  wait_for_room(bytes, keep_waiting);
   Lease model = std::make_shared<const ServedModel>(listing.name, std::move(blueprint), settings_.model, adapters_);
   const std::lock_guard lock(mutex_);
   slots_.push_back({listing.name, use.value_or(Use::own), bytes, model});
   return model;
+}
+
+Catalog::Lease Catalog::inspect(const std::optional<std::string>& name) {
+  const Listing listing = find(name);
+  if (Lease model = take_loaded(listing.name, std::nullopt)) return model;
+  return std::make_shared<const ServedModel>(listing.name, plan(listing, Use::own), settings_.model, adapters_,
+                                             ServedModel::Weights::unread);
 }
 
 std::vector<Catalog::Lease> Catalog::loaded() const {
@@ -111,7 +115,7 @@ Catalog::Lease Catalog::take_loaded(const std::string& name, std::optional<Use> 
   const std::lock_guard lock(mutex_);
   const auto slot = std::ranges::find_if(
       slots_, [&](const Slot& one) { return one.name == name && use.value_or(one.use) == one.use; });
-  if (slot == slots_.end()) return nullptr;
+  if (slot == slots_.end() || slot->is_draining) return nullptr;
   slots_.splice(slots_.end(), slots_, slot);
   return slot->model;
 }
@@ -128,28 +132,47 @@ Blueprint Catalog::plan(const Listing& listing, Use use) const {
     blueprint = make_blueprint(options);
   }
   if (bytes_of(blueprint) > settings_.budget) {
-    throw Refusal(Status::unavailable,
+    throw Refusal(Status::bad_request,
                   fmt::format("the model {} needs {} and the budget is {}; see --models-mem and --cache-mem",
                               quote(listing.name), byte_size(bytes_of(blueprint)), byte_size(settings_.budget)));
   }
   return blueprint;
 }
 
-// Unloads idle models, the longest unused first. False if that is not enough.
+void Catalog::wait_for_room(size_t bytes, const std::function<void()>& keep_waiting) try {
+  while (!make_room(bytes)) {
+    keep_waiting();
+    std::this_thread::sleep_for(kLookInterval);
+  }
+} catch (...) {
+  const std::lock_guard lock(mutex_);
+  for (Slot& slot : slots_) slot.is_draining = false;
+  throw;
+}
+
+// Unloads idle models, the longest unused first. If that is not enough, it drains as many busy ones as it takes, and
+// gives false.
 bool Catalog::make_room(size_t bytes) {
   Slots unloaded;  // destroyed after the lock is released
   const std::lock_guard lock(mutex_);
   for (const Slot& slot : slots_) bytes += slot.bytes;
-  const auto fits = [&] {
-    return slots_.empty() || (bytes <= settings_.budget && slots_.size() < settings_.most_loaded);
-  };
+  size_t others = slots_.size();
+  const auto fits = [&] { return others == 0 || (bytes <= settings_.budget && others < settings_.most_loaded); };
   for (auto next = slots_.begin(); next != slots_.end() && !fits();) {
     const auto slot = next++;
     if (slot->model.use_count() > 1) continue;
     bytes -= slot->bytes;
+    --others;
     unloaded.splice(unloaded.end(), slots_, slot);
   }
-  return fits();
+  const bool has_room = fits();
+  for (Slot& slot : slots_) {
+    slot.is_draining = !fits();
+    if (!slot.is_draining) continue;
+    bytes -= slot.bytes;
+    --others;
+  }
+  return has_room;
 }
 
 }  // namespace lamina::server

@@ -34,6 +34,8 @@ class Catalog {
   Lease open(
       const std::optional<std::string>& name, std::optional<Use> use,
       const std::function<void()>& keep_waiting = [] {});
+  // The model if it is loaded, or else one without weights or an engine. It never waits, and unloads nothing.
+  Lease inspect(const std::optional<std::string>& name);
   std::vector<Lease> loaded() const;
 
   Adapters& adapters() { return adapters_; }
@@ -44,11 +46,13 @@ class Catalog {
     Use use;
     size_t bytes = 0;
     Lease model;
+    bool is_draining = false;  // another model waits for its room, so it gives no new leases
   };
   using Slots = std::list<Slot>;  // the most recently used last
 
   Lease take_loaded(const std::string& name, std::optional<Use> use);
   Blueprint plan(const Listing& listing, Use use) const;
+  void wait_for_room(size_t bytes, const std::function<void()>& keep_waiting);
   bool make_room(size_t bytes);
 
   const Settings settings_;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <unordered_map>
 
 #include "formats/json_file.h"
 
@@ -12,23 +13,39 @@ namespace {
 constexpr size_t kMostKeys = 4096;  // of one object: one that keeps their order finds them by searching
 constexpr size_t kMostValues = size_t{1} << 22;
 
-// A first pass, which builds nothing.
-class Limiter final : public nlohmann::json_sax<Json> {
+// The library's own builder searches an ordered object for each new key, and copies its members, with all that is in
+// them, whenever it grows. This one makes an object once its members are known.
+class Builder final : public nlohmann::json_sax<Json> {
  public:
-  bool null() override { return count(); }
-  bool boolean(bool) override { return count(); }
-  bool number_integer(number_integer_t) override { return count(); }
-  bool number_unsigned(number_unsigned_t) override { return count(); }
-  bool number_float(number_float_t, const string_t&) override { return count(); }
-  bool string(string_t&) override { return count(); }
-  bool binary(binary_t&) override { return count(); }
+  Json take() { return std::move(open_.front().values.front()); }
+
+  bool null() override { return add(nullptr); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(number_integer_t value) override { return add(value); }
+  bool number_unsigned(number_unsigned_t value) override { return add(value); }
+  bool number_float(number_float_t value, const string_t&) override { return add(value); }
+  bool string(string_t& value) override { return add(value); }
+  bool binary(binary_t&) override { return false; }  // text has none
   bool start_object(size_t) override { return open(); }
   bool start_array(size_t) override { return open(); }
-  bool end_object() override { return close(); }
-  bool end_array() override { return close(); }
+  bool end_array() override { return add(close().values); }
 
-  bool key(string_t&) override {
-    if (++keys_.back() > kMostKeys) fail("a JSON object has more than the limit of {} keys", kMostKeys);
+  bool end_object() override {
+    Container members = close();
+    std::vector<const std::string*> keys(members.places.size());
+    for (const auto& [key, place] : members.places) keys[place] = &key;
+    Json::object_t object;
+    object.reserve(keys.size());
+    for (size_t place = 0; place < keys.size(); ++place)
+      object.emplace_back(*keys[place], std::move(members.values[place]));
+    return add(std::move(object));
+  }
+
+  // A key that comes again keeps its place and takes the new value.
+  bool key(string_t& name) override {
+    Container& object = open_.back();
+    object.next = object.places.try_emplace(name, object.values.size()).first->second;
+    if (object.places.size() > kMostKeys) fail("a JSON object has more than the limit of {} keys", kMostKeys);
     return true;
   }
 
@@ -37,23 +54,33 @@ class Limiter final : public nlohmann::json_sax<Json> {
   }
 
  private:
-  bool count() {
+  struct Container {
+    Json::array_t values;
+    std::unordered_map<std::string, size_t> places;  // of an object's keys among the values
+    size_t next = 0;                                 // the place of the coming value
+  };
+
+  bool add(Json value) {
     if (++values_ > kMostValues) fail("the JSON has more than the limit of {} values", kMostValues);
+    Container& container = open_.back();
+    if (container.next == container.values.size()) container.values.emplace_back();
+    container.values[container.next++] = std::move(value);
     return true;
   }
 
   bool open() {
-    if (std::ssize(keys_) == kDeepestJson) fail("the JSON nests deeper than the limit of {} levels", kDeepestJson);
-    keys_.push_back(0);
-    return count();
-  }
-
-  bool close() {
-    keys_.pop_back();
+    if (std::ssize(open_) > kDeepestJson) fail("the JSON nests deeper than the limit of {} levels", kDeepestJson);
+    open_.emplace_back();
     return true;
   }
 
-  std::vector<size_t> keys_;  // of each open object
+  Container close() {
+    Container closed = std::move(open_.back());
+    open_.pop_back();
+    return closed;
+  }
+
+  std::vector<Container> open_ = std::vector<Container>(1);  // the first receives the whole
   size_t values_ = 0;
 };
 
@@ -65,9 +92,9 @@ const Json& absent() {
 }  // namespace
 
 Json parse_request_json(std::string_view text) {
-  Limiter limiter;
-  Json::sax_parse(text, &limiter);
-  return Json::parse(text);
+  Builder builder;
+  Json::sax_parse(text, &builder);
+  return builder.take();
 }
 
 std::string to_text(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }

@@ -20,9 +20,6 @@ void add_speed(Json& timings, const std::string& phase, size_t tokens, size_t ti
 void check_llama_fields(const Field& body) {
   body.accept({"id_slot", "n_cache_reuse", "n_keep", "n_discard", "backend_sampling", "timings_per_token",
                "return_progress", "t_max_prompt_ms", "sse_ping_interval"});
-  body["n_indent"].refuse_unless(0, "Lamina does not end a reply by its indentation; leave it out, or see stop");
-  if (const Field limit = body["t_max_predict_ms"]; limit.number(-1, INT32_MAX) > 0)
-    limit.refuse("a reply here never depends on time; leave it out, or see n_predict");
   for (const char* name : {"grammar_triggers", "preserved_tokens"})
     body[name].refuse_unless(Json::array(), "leave it out; for tool calls, give tools to /v1/chat/completions");
   body["grammar_lazy"].refuse_unless(false, "leave it out; for tool calls, give tools to /v1/chat/completions");

@@ -43,6 +43,30 @@ void read_biases(const Field& biases, const ServedModel& model, SamplingSettings
   }
 }
 
+// One entry for each token, so that a job's copy is never larger than the vocabulary.
+void merge_biases(const Field& biases, const ServedModel& model, SamplingSettings& sampling) {
+  std::map<Token, float> sums;
+  for (const auto& [token, bias] : std::exchange(sampling.biases, {})) sums[token] += bias;
+  size_t banned = 0;
+  for (const auto& [token, sum] : sums) {
+    sampling.biases.push_back({token, sum});
+    banned += sum == -INFINITY ? 1 : 0;
+  }
+  if (banned >= model.engine().info().vocabulary_size) biases.refuse("it bans every token; leave at least one");
+}
+
+// Other servers act on these, so a reply that passed over them would be wrong.
+void refuse_foreign_fields(const Field& fields) {
+  for (const char* name : {"guided_choice", "guided_regex", "guided_json", "guided_grammar",
+                           "guided_whitespace_pattern", "guided_decoding_backend", "structured_outputs"})
+    fields[name].refuse_unless({}, "give response_format or grammar to /v1/chat/completions instead");
+  fields["stop_token_ids"].refuse_unless(Json::array(), "give the tokens' text in stop instead");
+  fields["image_data"].refuse_unless(Json::array(), "Lamina reads text only; leave out images");
+  fields["n_indent"].refuse_unless(0, "Lamina does not end a reply by its indentation; leave it out, or see stop");
+  if (const Field limit = fields["t_max_predict_ms"]; limit.number(-1, INT32_MAX) > 0)
+    limit.refuse("a reply here never depends on time; leave it out, or see max_tokens");
+}
+
 void read_diffusion(const Field& fields, DiffusionSettings& diffusion) {
   if (const auto steps = fields["diffusion_steps"].integer(1, kMostTokens)) diffusion.steps = *steps;
   if (const auto length = fields["diffusion_block_length"].integer(1, kMostTokens)) diffusion.block_length = *length;
@@ -60,6 +84,8 @@ GenerateJob read_job(const Field& fields, const ServedModel& model) {
   GenerateJob job = model.new_job();
   read_sampling(fields, job.sampling);
   read_biases(fields["logit_bias"], model, job.sampling);
+  merge_biases(fields["logit_bias"], model, job.sampling);
+  refuse_foreign_fields(fields);
   read_diffusion(fields, job.diffusion);
   const std::optional<int64_t> limit = limit_field(fields).integer(kToEndOfContext, kMostTokens);
   adopt(job.max_tokens, limit);

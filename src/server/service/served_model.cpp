@@ -7,7 +7,8 @@
 
 namespace lamina::server {
 
-ServedModel::ServedModel(std::string name, Blueprint blueprint, const ModelSettings& settings, const Adapters& adapters)
+ServedModel::ServedModel(std::string name, Blueprint blueprint, const ModelSettings& settings, const Adapters& adapters,
+                         Weights weights)
     : name_(std::move(name)),
       blueprint_(std::move(blueprint)),
       chat_template_(settings.chat_template ? settings.chat_template : find_chat_template(metadata())),
@@ -22,7 +23,7 @@ ServedModel::ServedModel(std::string name, Blueprint blueprint, const ModelSetti
     why_no_protocol_ = error.what();  // the model can still complete texts
     warn("{} cannot chat: {}", quote(name_), why_no_protocol_);
   }
-  engine_ = std::make_unique<Engine>(load(blueprint_, tokenizer_));
+  if (weights == Weights::loaded) engine_ = std::make_unique<Engine>(load(blueprint_, tokenizer_));
 }
 
 const Tokenizer& ServedModel::tokenizer() const {

@@ -12,8 +12,11 @@ namespace lamina::server {
 // A loaded model, with all that turns a request into its jobs. Any thread may use it.
 class ServedModel {
  public:
-  // The adapters outlive it.
-  ServedModel(std::string name, Blueprint blueprint, const ModelSettings& settings, const Adapters& adapters);
+  enum class Weights { loaded, unread };
+
+  // The adapters outlive it. With its weights unread it has no engine, and serves only to describe the model.
+  ServedModel(std::string name, Blueprint blueprint, const ModelSettings& settings, const Adapters& adapters,
+              Weights weights = Weights::loaded);
 
   const std::string& name() const { return name_; }
   const Blueprint& blueprint() const { return blueprint_; }

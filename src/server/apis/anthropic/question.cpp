@@ -16,7 +16,9 @@ void append(Json& text, const std::string& more) {
 }
 
 std::string text_of(const Field& block) {
-  if (block["type"].required().text() != "text") refuse_media(block);
+  const std::string type = *block["type"].required().text();
+  if (type == "tool_reference") return fmt::format("The tool {} is available.", *block["tool_name"].required().text());
+  if (type != "text") refuse_media(block);
   return *block["text"].required().text();
 }
 

@@ -5,6 +5,8 @@
 namespace lamina::server::llama {
 namespace {
 
+constexpr size_t kMostPieces = size_t{1} << 18;  // each takes about 300 bytes until it is sent
+
 // A part of a character cannot be a JSON string.
 Json text_or_bytes(std::string_view piece) {
   const Json text = piece;
@@ -19,8 +21,13 @@ void tokenize(Call& call) {
                               .parse_special = body["parse_special"].flag().value_or(true)};
   const bool with_pieces = body["with_pieces"].flag().value_or(false);
   const Tokenizer& tokenizer = call.model().tokenizer();
+  const std::vector<Token> ids = tokens_of(body["content"], tokenizer, options);
+  if (with_pieces && ids.size() > kMostPieces) {
+    body["with_pieces"].refuse(
+        fmt::format("the text has {} tokens and the limit is {}; send it in parts", ids.size(), kMostPieces));
+  }
   Json tokens = Json::array();
-  for (const Token token : tokens_of(body["content"], tokenizer, options))
+  for (const Token token : ids)
     tokens.push_back(with_pieces ? Json{{"id", token}, {"piece", text_or_bytes(tokenizer.piece(token))}} : Json(token));
   call.reply({{"tokens", std::move(tokens)}});
 }

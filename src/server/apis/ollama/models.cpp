@@ -86,12 +86,14 @@ void tags(Call& call) {
 // Clients size their prompts by the context that they find here, so it is the one in force.
 void show(Call& call) {
   call.body().accept({"verbose"});
-  const ServedModel& model = call.model_named(call.body().any_of({"model", "name"}).text());
+  const Catalog::Lease lease = call.service().catalog.inspect(call.body().any_of({"model", "name"}).text());
+  const ServedModel& model = *lease;
+  const size_t context = model.blueprint().longest_sequence;
   const Checkpoint& checkpoint = model.blueprint().checkpoint;
   Json settings = describe_settings(model.metadata());
-  settings[model.blueprint().model.architecture + ".context_length"] = model.engine().info().context;
+  settings[model.blueprint().model.architecture + ".context_length"] = context;
   call.reply({{"modelfile", ""},
-              {"parameters", fmt::format("num_ctx {}", model.engine().info().context)},
+              {"parameters", fmt::format("num_ctx {}", context)},
               {"template", model.chat_template().value_or("")},
               {"details", describe_details(checkpoint)},
               {"model_info", settings},

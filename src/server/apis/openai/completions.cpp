@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t kUsualLength = 16;  // OpenAI's default
 constexpr size_t kMostReplies = 1024;
+constexpr size_t kWindow = 64;                     // replies of one request that the engine has at once
 constexpr size_t kMostLogprobs = size_t{1} << 22;  // of echoed prompts; each takes about 100 bytes until it is sent
 
 // One prompt, and its choices.
@@ -38,9 +39,19 @@ GenerateJob read_completion_job(const Field& body, const ServedModel& model) {
   return job;
 }
 
-// All prompts start at once, so that they share the engine's steps.
-std::deque<Completion> start(Call& call, const ServedModel& model, std::span<const Field> prompts) {
-  const Field body = call.body();
+// A request, with all its prompts checked, so that none is refused after a stream has begun.
+struct Batch {
+  struct Prompt {
+    PromptText given;
+    std::vector<Token> tokens;  // with any suffix
+  };
+
+  GenerateJob job;  // without a prompt
+  Transcript::Options options;
+  std::deque<Prompt> waiting;
+};
+
+Batch read_batch(const Field& body, const ServedModel& model, std::span<const Field> prompts) {
   GenerateJob job = read_completion_job(body, model);
   if (prompts.size() * job.choices > kMostReplies)
     body["prompt"].refuse(fmt::format("ask for at most {} replies at once", kMostReplies));
@@ -51,18 +62,29 @@ std::deque<Completion> start(Call& call, const ServedModel& model, std::span<con
   const std::string suffix = body["suffix"].text().value_or("");
   if (options.echoes && !suffix.empty()) body["echo"].refuse("it does not go with a suffix");
 
-  std::deque<Completion> completions;
+  std::deque<Batch::Prompt> waiting;
   size_t logprobs = 0;
   for (const Field& given : prompts) {
     PromptText prompt = PromptText::read(given, model.tokenizer());
-    job.prompt = prompt.tokens;
-    if (!suffix.empty()) job.prompt = infill_prompt(model.tokenizer(), {prompt.text, suffix});
-    if (job.scores_prompt) logprobs += job.prompt.size() * job.choices * (*job.alternatives + 1);
+    std::vector<Token> tokens =
+        suffix.empty() ? prompt.tokens : infill_prompt(model.tokenizer(), {prompt.text, suffix});
+    if (tokens.empty()) given.refuse("the prompt is empty; give at least one token");
+    require_room(model, tokens.size(), job.max_tokens > 0 ? 1 : 0);
+    if (job.scores_prompt) logprobs += tokens.size() * job.choices * (*job.alternatives + 1);
     if (logprobs > kMostLogprobs)
       body["logprobs"].refuse(fmt::format("ask for at most {} in all; send the prompts in parts", kMostLogprobs));
-    completions.emplace_back(call, model, std::move(prompt), job, options);
+    waiting.push_back({std::move(prompt), std::move(tokens)});
   }
-  return completions;
+  return {std::move(job), options, std::move(waiting)};
+}
+
+// Several prompts run at once, to share the engine's steps; not all, so that other requests get their turn.
+void fill_window(Call& call, const ServedModel& model, Batch& batch, std::deque<Completion>& running) {
+  for (; !batch.waiting.empty() && running.size() * batch.job.choices < kWindow; batch.waiting.pop_front()) {
+    GenerateJob job = batch.job;
+    job.prompt = std::move(batch.waiting.front().tokens);
+    running.emplace_back(call, model, std::move(batch.waiting.front().given), std::move(job), batch.options);
+  }
 }
 
 // A chunk of a stream has the shape of the whole reply.
@@ -98,7 +120,10 @@ void completions(Call& call) {
 
   Usage total;
   size_t first_index = 0;
-  for (Completion& completion : start(call, model, prompts)) {
+  Batch batch = read_batch(body, model, prompts);
+  for (std::deque<Completion> running; !running.empty() || !batch.waiting.empty(); running.pop_front()) {
+    fill_window(call, model, batch, running);
+    Completion& completion = running.front();
     while (completion.generation.next()) {
       if (streams) tell_news(completion, first_index, tell);
     }

@@ -49,10 +49,12 @@ void read_tools(const Field& body, Question& question) {
 
 void read_format(const Field& body, Question& question) {
   question.gbnf = body["grammar"].text();
+  if (question.gbnf == "") question.gbnf.reset();
   question.schema = body["json_schema"].object();
   const Field format = body["response_format"];
   if (format["type"].choice({"text", "json_object", "json_schema"}).value_or("text") == "text") return;
-  const Field schema = format["json_schema"] ? format["json_schema"]["schema"] : format["schema"];
+  const Field schema = format["json_schema"] ? format["json_schema"]["schema"].required() : format["schema"];
+  if (format["type"].text() == "json_schema") schema.required();
   question.schema = schema.object().value_or(Json{{"type", "object"}});
 }
 
@@ -66,7 +68,34 @@ void read_ending(const Field& body, Question& question) {
   question.opens_reply = question.continues || opens != false;
 }
 
+// A chat nests a tool's name under its type, and the Responses API does not.
+std::string chosen_tool(const Field& choice) {
+  return full_tool_name((choice["function"] ? choice["function"] : choice)["name"], choice["namespace"]);
+}
+
+// Tools that OpenAI hosts may be listed, and were never offered to the model.
+void keep_allowed_tools(const Field& allowed, Question& question) {
+  std::map<std::string, bool> is_allowed;
+  for (const Json& tool : question.tools) is_allowed[tool["function"]["name"].get<std::string>()] = false;
+  for (const Field& tool : allowed["tools"].required().items()) {
+    const std::string type = *tool["type"].required().text();
+    if (type == "namespace") tool.refuse("list its tools, each with its name and namespace");
+    if (type != "function" && type != "custom") continue;
+    const auto found = is_allowed.find(chosen_tool(tool));
+    if (found == is_allowed.end()) tool.refuse("it is not among the request's tools");
+    found->second = true;
+  }
+  std::erase_if(question.tools.get_ref<Json::array_t&>(),
+                [&](const Json& tool) { return !is_allowed[tool["function"]["name"].get<std::string>()]; });
+  if (allowed["mode"].required().choice({"auto", "required"}) == "required")
+    question.tool_choice = Question::ToolChoice::required;
+}
+
 }  // namespace
+
+std::string full_tool_name(const Field& name, const Field& space) {
+  return (space ? *space.text() + "__" : "") + *name.required().text();
+}
 
 Json read_arguments(const Field& arguments) {
   if (!arguments.json().is_string()) return arguments.object().value_or(Json::object());
@@ -78,9 +107,11 @@ Json read_arguments(const Field& arguments) {
 void read_tool_choice(const Field& body, Question& question) {
   question.parallel_calls = body["parallel_tool_calls"].flag().value_or(true);
   const Field choice = body["tool_choice"];
-  if (choice.json().is_object()) {
+  if (choice.json().is_object() && choice["type"].text() == "allowed_tools") {
+    keep_allowed_tools(choice["allowed_tools"] ? choice["allowed_tools"] : choice, question);
+  } else if (choice.json().is_object()) {
     question.tool_choice = Question::ToolChoice::required;
-    question.required_tool = (choice["function"] ? choice["function"] : choice)["name"].required().text();
+    question.required_tool = chosen_tool(choice);
   } else if (const auto name = choice.choice({"auto", "none", "required"}); name && name != "auto") {
     question.tool_choice = name == "none" ? Question::ToolChoice::none : Question::ToolChoice::required;
   }

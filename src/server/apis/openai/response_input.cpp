@@ -36,11 +36,11 @@ void add_call(const Field& item, Json arguments, Json& messages) {
   assistant_turn(messages, true)["tool_calls"].push_back(
       {{"id", *item["call_id"].required().text()},
        {"type", "function"},
-       {"function", {{"name", *item["name"].required().text()}, {"arguments", std::move(arguments)}}}});
+       {"function", {{"name", full_tool_name(item["name"], item["namespace"])}, {"arguments", std::move(arguments)}}}});
 }
 
-Json function_for(const Field& tool, bool is_custom) {
-  Json function{{"name", *tool["name"].required().text()}, {"description", tool["description"].text().value_or("")}};
+Json function_for(const Field& tool, const std::string& name, bool is_custom) {
+  Json function{{"name", name}, {"description", tool["description"].text().value_or("")}};
   if (is_custom) {
     Json input{{"type", "string"}};
     if (const auto definition = tool["format"]["definition"].text())
@@ -56,13 +56,34 @@ Json function_for(const Field& tool, bool is_custom) {
   return function;
 }
 
+// Templates know no namespaces, so a tool takes on the name of its `group`, if that is there.
+void add_tool(const Field& tool, const Field& group, ResponseInput& input) {
+  const bool is_custom = tool["type"].required().choice({"function", "custom"}) == "custom";
+  const std::string name = full_tool_name(tool["name"], group ? group["name"].required() : group);
+  Json function = function_for(tool, name, is_custom);
+  if (is_custom) input.custom_tools.insert(name);
+  if (group) input.grouped_tools[name] = {{"name", tool["name"].json()}, {"namespace", group["name"].json()}};
+  input.question.tools.push_back({{"type", "function"}, {"function", std::move(function)}});
+}
+
+// The group's description is told once, before that of its first tool.
+void add_namespace(const Field& group, ResponseInput& input) {
+  std::string about = group["description"].text().value_or("");
+  for (const Field& tool : group["tools"].required().items()) {
+    add_tool(tool, group, input);
+    auto& description = input.question.tools.back()["function"]["description"].get_ref<std::string&>();
+    if (!about.empty()) description.insert(0, std::exchange(about, "") + "\n\n");
+  }
+}
+
 // Agents offer tools that OpenAI's servers run, such as web search, whichever server they talk to.
 void read_tools(Call& call, ResponseInput& input) {
   for (const Field& tool : call.body()["tools"].items()) {
     const std::string type = *tool["type"].required().text();
-    if (type == "custom") input.custom_tools.insert(*tool["name"].required().text());
     if (type == "custom" || type == "function") {
-      input.question.tools.push_back({{"type", "function"}, {"function", function_for(tool, type == "custom")}});
+      add_tool(tool, Field(Json()), input);
+    } else if (type == "namespace") {
+      add_namespace(tool, input);
     } else {
       call.ignore("tools." + type);
     }
@@ -126,6 +147,7 @@ ResponseInput read_response_input(Call& call) {
   read_effort(body["reasoning"]["effort"], question);
   const Field format = body["text"]["format"];
   if (format["type"].choice({"text", "json_object", "json_schema"}).value_or("text") != "text") {
+    if (format["type"].text() == "json_schema") format["schema"].required();
     question.schema = format["schema"].object().value_or(Json{{"type", "object"}});
   }
   question.variables = body["chat_template_kwargs"].object().value_or(Json::object());

@@ -10,6 +10,8 @@ struct ResponseInput {
   Json history = Json::array();  // its messages without the instructions, which a later request does not inherit
   // A custom tool takes free text. The model sees a function with the one argument `input`.
   std::set<std::string> custom_tools;
+  // The `name` and `namespace` of each tool in a namespace, by the name that the model sees.
+  std::map<std::string, Json> grouped_tools;
 };
 
 ResponseInput read_response_input(Call& call);

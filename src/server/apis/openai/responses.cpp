@@ -10,8 +10,7 @@ using replies::Piece;
 // Builds a response's items from the pieces. In a stream, it tells of each change.
 class Output {
  public:
-  Output(Call& call, bool streams, const std::set<std::string>& custom_tools)
-      : call_(call), streams_(streams), custom_tools_(custom_tools) {}
+  Output(Call& call, bool streams, const ResponseInput& input) : call_(call), streams_(streams), input_(input) {}
 
   const Json& items() const { return items_; }
 
@@ -20,6 +19,11 @@ class Output {
     event["type"] = "response." + type;
     event["sequence_number"] = events_++;
     call_.send_event(event, "response." + type);
+  }
+
+  // A comment, which clients pass over: proxies close a stream that is silent for long.
+  void keep_alive() {
+    if (streams_) call_.exchange().send(": keep-alive\n\n");
   }
 
   void add(const Piece& piece, const Answer& answer) {
@@ -80,12 +84,15 @@ class Output {
   }
 
   void open_call(const ToolCall& call) {
-    const bool is_custom = custom_tools_.contains(call.name);
-    open(Piece::Kind::arguments, {{"id", new_id(is_custom ? "ctc_" : "fc_")},
-                                  {"type", is_custom ? "custom_tool_call" : "function_call"},
-                                  {"call_id", call.id},
-                                  {"name", call.name},
-                                  {is_custom ? "input" : "arguments", ""}});
+    const bool is_custom = input_.custom_tools.contains(call.name);
+    Json item{{"id", new_id(is_custom ? "ctc_" : "fc_")},
+              {"type", is_custom ? "custom_tool_call" : "function_call"},
+              {"call_id", call.id},
+              {"name", call.name},
+              {is_custom ? "input" : "arguments", ""}};
+    if (const auto found = input_.grouped_tools.find(call.name); found != input_.grouped_tools.end())
+      item.update(found->second);
+    open(Piece::Kind::arguments, std::move(item));
   }
 
   void open_text(Piece::Kind kind) {
@@ -99,7 +106,7 @@ class Output {
 
   Call& call_;
   bool streams_;
-  const std::set<std::string>& custom_tools_;
+  const ResponseInput& input_;
   Json items_ = Json::array();
   std::optional<Piece::Kind> open_;
   std::string text_;  // of the open item
@@ -127,6 +134,20 @@ Json describe_usage(const Usage& usage, size_t reasoning_tokens) {
           {"total_tokens", usage.prompt + usage.generated}};
 }
 
+// Gives the number of tokens of reasoning.
+size_t generate(Generation& generation, Output& output) {
+  const Answer& answer = generation.answers().front();
+  size_t reasoning_tokens = 0;
+  while (const std::optional<Delta> delta = generation.next()) {
+    if (delta->progress) output.keep_alive();
+    for (const Piece& piece : delta->pieces) {
+      output.add(piece, answer);
+      if (piece.kind == Piece::Kind::reasoning) reasoning_tokens = answer.tokens.size();
+    }
+  }
+  return reasoning_tokens;
+}
+
 }  // namespace
 
 void responses(Call& call) {
@@ -139,14 +160,18 @@ void responses(Call& call) {
   const Answer& answer = generation.answers().front();
 
   Json response = new_response(body, model);
-  Output output(call, streams, input.custom_tools);
+  Output output(call, streams, input);
   for (const char* type : {"created", "in_progress"}) output.tell(type, {{"response", response}});
   size_t reasoning_tokens = 0;
-  while (const std::optional<Delta> delta = generation.next()) {
-    for (const Piece& piece : delta->pieces) {
-      output.add(piece, answer);
-      if (piece.kind == Piece::Kind::reasoning) reasoning_tokens = answer.tokens.size();
-    }
+  try {
+    reasoning_tokens = generate(generation, output);
+  } catch (const Error& error) {
+    if (!streams) throw;
+    output.close("incomplete");
+    response.update({{"status", "failed"},
+                     {"output", output.items()},
+                     {"error", {{"code", "server_error"}, {"message", error.what()}}}});
+    return output.tell("failed", {{"response", response}});
   }
 
   const std::string status = answer.end == Answer::End::length ? "incomplete" : "completed";

@@ -6,8 +6,11 @@
 namespace lamina {
 namespace {
 
-// While anyone waits for the next token of a reply, prompts get only this fraction of a step.
+// While anyone waits for the next token of a reply, prompts get only this fraction of a step, and only as many tokens
+// as recent steps have computed in this time. Below the least, reading the weights is most of a step's time anyway.
 constexpr size_t kPromptShareDivisor = 4;
+constexpr std::chrono::duration<double> kLongestPause{0.4};
+constexpr size_t kLeastPromptShare = 16;
 
 std::optional<DiskCache> open_disk_cache(const EngineParts& parts) {
   if (parts.cache_folder.empty()) return std::nullopt;
@@ -69,7 +72,7 @@ bool Scheduler::step() {
   if (!runs_.empty()) {
     std::optional<Outputs> outputs;
     try {
-      outputs = parts_.backend->run(runs_);
+      outputs = run_timed();
     } catch (const std::exception& error) {
       for (const Tasks::iterator task : runners_) finish_failed(running_, task, error);
     }
@@ -186,7 +189,8 @@ void Scheduler::prepare_runs() {
   const bool has_replies =
       std::any_of(tasks.begin(), tasks.end(), [](auto task) { return task->second->is_replying(); });
   StepLimits left{.tokens = step_tokens_, .outputs = parts_.limits.outputs};
-  if (has_replies) left.tokens = std::min(left.tokens, tasks.size() + left.tokens / kPromptShareDivisor);
+  if (has_replies)
+    left.tokens = std::min(left.tokens, tasks.size() + std::min(left.tokens / kPromptShareDivisor, prompt_share_));
   add_whole_runs(left);
 
   // Each gets an even share of what is left, which is at least one token and one row.
@@ -227,6 +231,19 @@ void Scheduler::add_run(Tasks::iterator task, size_t count, StepLimits& left) {
   } catch (const std::exception& error) {
     finish_failed(running_, task, error);
   }
+}
+
+Outputs Scheduler::run_timed() {
+  const auto start = std::chrono::steady_clock::now();
+  const Outputs outputs = parts_.backend->run(runs_);
+  const double pauses = (std::chrono::steady_clock::now() - start) / kLongestPause;
+  size_t tokens = 0;
+  for (const Run& run : runs_) tokens += run.tokens.size();
+  if (tokens >= kLeastPromptShare) {
+    prompt_share_ =
+        std::max(kLeastPromptShare, static_cast<size_t>(static_cast<double>(tokens) / std::max(pauses, 1e-3)));
+  }
+  return outputs;
 }
 
 void Scheduler::deliver(Outputs outputs) {

@@ -43,6 +43,7 @@ class Scheduler {
   void prepare_runs();
   void add_whole_runs(StepLimits& left);
   void add_run(Tasks::iterator task, size_t count, StepLimits& left);
+  Outputs run_timed();
   void deliver(Outputs outputs);
 
   void finish(Tasks& from, Tasks::iterator task, Reason reason, std::string error = "");
@@ -65,6 +66,7 @@ class Scheduler {
   Tasks running_;  // their sequences are open
   uint64_t arrivals_ = 0;
   Statistics statistics_;
+  size_t prompt_share_ = 32;  // tokens, beside replies; a guess until a step has been timed
 
   std::vector<Run> runs_;  // of the step at hand
   std::vector<Tasks::iterator> runners_;

@@ -175,7 +175,7 @@ def test_refusals(lamina, denoiser, model):
         "--repeat-penalty 1.1": "penalties",
         "--presence-penalty 1": "penalties",
         "--context-shift": "cannot shift",
-        "--json-schema {}": "grammar or schema",
+        "--json-schema {}": "cannot follow a grammar",
         "--diffusion-steps 0": "from 1",
         "--diffusion-order best": "entropy",
         "--diffusion-steps 3 --diffusion-block-length 2": "at least 4 steps",

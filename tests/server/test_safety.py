@@ -151,7 +151,7 @@ def test_many_clients_get_what_they_get_alone(server_for, name):
             with begun(server, body | {"stream": True}) as response:
                 response.read(leave)
         return "".join(
-            event["choices"][0]["delta"].get("content", "")
+            event["choices"][0]["delta"].get("content") or ""
             for event in server.post(CHAT, body | {"stream": True}).events()
         )
 

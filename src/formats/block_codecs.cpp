@@ -85,7 +85,7 @@ std::array<float, 256> decode_entries(const Block& block) {
   return by_column<256>([&](size_t column) {
     const size_t i = column % Block::kEntryColumns;
     const uint32_t rank = Block::kCodebook[block.index(column / Block::kEntryColumns)] >> (i % 4 * 8 + i / 4 * 4) & 7;
-    const int level = Block::kLevels[rank + 8 * (block.flags(column / 8) >> column % 8 & 1)];
+    const auto level = Block::kLevels[rank + 8 * (block.flags(column / 8) >> column % 8 & 1)];
     return unit * static_cast<float>((2 * block.factor(column / Block::kGroupColumns) + 1) * level);
   });
 }

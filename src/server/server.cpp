@@ -13,7 +13,7 @@ constexpr size_t kSpareConnections = 128;
 
 }  // namespace
 
-void serve(Settings settings, const std::function<void(std::string_view)>& announce) {
+void serve(Settings&& settings, const std::function<void(std::string_view)>& announce) {
   const size_t most_requests = settings.model.options.most_sequences + settings.most_waiting;
   settings.limits.connections = std::max(settings.limits.connections, most_requests + kSpareConnections);
   Listener listener(settings.host, settings.port, settings.limits);

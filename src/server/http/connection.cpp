@@ -192,7 +192,7 @@ bool answer(HttpExchange& exchange, bool has_room, Handler& handler) {
 // Closing a socket with unread bytes resets it, and the client might never see why it was refused.
 void close_gently(TimedSocket& stream, boost::beast::flat_buffer& buffer) {
   error_code error;
-  stream.socket.shutdown(asio::socket_base::shutdown_send, error);
+  if (stream.socket.shutdown(asio::socket_base::shutdown_send, error)) return;
   stream.deadline = Clock::now() + kLinger;
   buffer.clear();
   while (!error) stream.read_some(buffer.prepare(kReadBytes), error);

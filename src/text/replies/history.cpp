@@ -147,7 +147,7 @@ Json with_known_roles(Json messages, const Abilities& abilities) {
     const bool is_system = is(message, "system") && !(known.empty() ? abilities.first_system : abilities.later_system);
     const bool is_result = is(message, "tool") && !abilities.results;
     std::string content = message["content"];
-    if (is_result) content = "<tool_response>\n" + content + "\n</tool_response>";
+    if (is_result) content.insert(0, "<tool_response>\n").append("\n</tool_response>");
     const bool follows_user = !known.empty() && is(known.back(), "user");
     if (is_system ? !known.empty() && !is(known.back(), "assistant")
                   : follows_user && last_is_rewritten && (is_result || is(message, "user"))) {
@@ -202,7 +202,8 @@ Json alternate_roles(Json messages) {
     if (is_user && !turns.empty() && (is(turns.back(), "tool") || has_calls(turns.back()))) {
       turns.push_back(make_message("assistant", kNoWords));
     }
-    if (is(message, "assistant") && !has_calls(message) && message["content"] == "") message["content"] = kNoWords;
+    if (is(message, "assistant") && !has_calls(message) && message["content"] == Json(""))
+      message["content"] = kNoWords;
     if (!turns.empty() && turns.back()["role"] == message["role"] && !is(message, "tool") && !has_calls(turns.back())) {
       append(turns.back()["content"], message["content"]);
       if (has_calls(message)) turns.back()["tool_calls"] = message["tool_calls"];

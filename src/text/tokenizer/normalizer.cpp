@@ -214,11 +214,12 @@ NormalizedText::NormalizedText(std::string_view source, const Normalization& nor
 }
 
 size_t NormalizedText::source_offset(size_t offset) const {
-  for (auto pass = anchors_.rbegin(); pass != anchors_.rend(); ++pass) {
+  for (size_t left = anchors_.size(); left > 0; --left) {
+    const auto& pass = anchors_[left - 1];
     const auto next =
-        std::partition_point(pass->begin(), pass->end(), [&](const Anchor& anchor) { return anchor.text <= offset; });
+        std::partition_point(pass.begin(), pass.end(), [&](const Anchor& anchor) { return anchor.text <= offset; });
     offset = next[-1].source + (offset - next[-1].text);
-    if (next != pass->end()) offset = std::min(offset, next->source);
+    if (next != pass.end()) offset = std::min(offset, next->source);
   }
   return offset;
 }

@@ -303,6 +303,7 @@ TEST(Matcher, MasksAgreeWithSingleTokensWhateverTheCacheAndTheThreads) {
     std::array<std::vector<Token>, 3> paths;
     {
       std::vector<std::jthread> threads;
+      threads.reserve(paths.size());
       for (uint32_t seed = 0; seed < paths.size(); ++seed)
         threads.emplace_back([&, seed] { paths[seed] = wander(cramped, seed); });
     }

@@ -84,7 +84,7 @@ class Model {
     std::u32string text;
     for (const uint8_t byte : bytes) {
       const bool is_itself = (byte > 32 && byte < 127) || (byte > 160 && byte != 173);
-      text += is_itself ? byte : byte <= 32 ? 256 + byte : byte == 173 ? 323 : 162 + byte;
+      text += static_cast<char32_t>(is_itself ? byte : byte <= 32 ? 256 + byte : byte == 173 ? 323 : 162 + byte);
     }
     return grammar::encode_utf8(text);
   }

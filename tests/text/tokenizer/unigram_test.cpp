@@ -146,8 +146,8 @@ TEST(CharacterMap, NamesDamage) {
   expect_error(with_map({4, 0}), "wrong size");
   expect_error(with_map({8, 0, 0, 0, 0, 0, 0, 0}), "wrong size");
   expect_error(with_map({4, 0, 0, 0, 256, 0, 0, 0}), "list of bytes");
-  expect_error(with_map(map_bytes({0x100 | 5 << 10}, {"", 1})), "past its end");
-  expect_error(with_map(map_bytes({0x100 | 1 << 10, 1U << 31 | 1}, {"", 1})), "past its end");
+  expect_error(with_map(map_bytes({0x100 | 5 << 10}, std::string(1, '\0'))), "past its end");
+  expect_error(with_map(map_bytes({0x100 | 1 << 10, 1U << 31 | 1}, std::string(1, '\0'))), "past its end");
   expect_error(with_map(map_bytes({0x100 | 1 << 10, 1U << 31}, "a")), "does not end");
   expect_error(with_map(character_map({{"a", repeat("b", 200)}})), "128 bytes");
 }
@@ -164,8 +164,8 @@ TEST(CharacterMap, GivesOffsetsInOrderOrAnErrorWhateverTheBytes) {
   int loaded = 0;
   for (int round = 0; round < 200; ++round) {
     Integers bytes = sound;
-    for (size_t at = 0; at < bytes.size(); ++at) {
-      if (bytes[at] != 0 && random() % 16 == 0) bytes[at] ^= 1 << random() % 7;
+    for (int64_t& byte : bytes) {
+      if (byte != 0 && random() % 16 == 0) byte ^= 1 << random() % 7;
     }
     Sample sample = with_map(bytes).set("tokenizer.lamina.map_graphemes", round % 2 == 0);
     sample.set("tokenizer.ggml.remove_extra_whitespaces", true);

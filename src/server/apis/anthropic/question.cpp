@@ -36,7 +36,7 @@ void read_system(const Field& system, Json& messages) {
     if (more.starts_with(kBillingLine)) more.erase(0, std::min(more.find('\n'), more.size() - 1) + 1);
     append(text, more);
   }
-  if (text != "") messages.push_back({{"role", "system"}, {"content", text}});
+  if (text != Json("")) messages.push_back({{"role", "system"}, {"content", text}});
 }
 
 Json tool_result(const Field& block) {
@@ -73,7 +73,7 @@ void read_message(const Field& given, Json& messages) {
       append(message["content"], text_of(block));
     }
   }
-  if (!has_results || message["content"] != "") messages.push_back(std::move(message));
+  if (!has_results || message["content"] != Json("")) messages.push_back(std::move(message));
 }
 
 void read_tools(const Field& body, Question& question) {

@@ -29,7 +29,7 @@ void add_message(const Field& item, Json& messages) {
   const std::string role = *item["role"].required().choice({"system", "developer", "user", "assistant"});
   const std::string text = text_in(item["content"].required());
   if (role != "assistant") return messages.push_back({{"role", role == "user" ? "user" : "system"}, {"content", text}});
-  assistant_turn(messages, !messages.empty() && messages.back()["content"] == "")["content"] = text;
+  assistant_turn(messages, !messages.empty() && messages.back()["content"] == Json(""))["content"] = text;
 }
 
 void add_call(const Field& item, Json arguments, Json& messages) {

@@ -30,7 +30,8 @@ std::vector<bool> propagate(std::span<const Node> nodes, bool may_read) {
     ready.pop_back();
     holds[node] = true;
     for (uint32_t i = first_user[node]; i < first_user[node + 1]; ++i) {
-      if (missing[users[i]] > 0 && --missing[users[i]] == 0) ready.push_back(users[i]);
+      if (missing[users[i]] == 0) continue;
+      if (--missing[users[i]] == 0) ready.push_back(users[i]);
     }
   }
   return holds;

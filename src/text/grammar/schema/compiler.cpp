@@ -7,8 +7,8 @@ namespace lamina::grammar {
 Expression SchemaCompiler::compile(const Schema& root) {
   const Expression start = value({&root});
   const auto place_of = [&](const Goal& goal) { return (goal.schemas.empty() ? root : *goal.schemas.back()).place; };
-  for (size_t i = 0; i < queue_.size(); ++i) {
-    const auto& [goal, rule] = *queue_[i];
+  for (size_t next = 0; next < queue_.size();) {  // it grows meanwhile
+    const auto& [goal, rule] = *queue_[next++];
     try {
       builder_.define(rule, builder_.choice(alternatives(goal)));
     } catch (const Error& error) {

@@ -23,13 +23,13 @@ std::string ipv6() {
 }
 
 std::optional<std::string> unanchored(std::string_view format) {
-  const std::string time = R"(([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,9})?(Z|[+-]([01]\d|2[0-3]):[0-5]\d))";
+  std::string time = R"(([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,9})?(Z|[+-]([01]\d|2[0-3]):[0-5]\d))";
   const std::string host = R"([a-zA-Z0-9]+(-[a-zA-Z0-9]+)*(\.[a-zA-Z0-9]+(-[a-zA-Z0-9]+)*)*)";
   const std::string in_segment = R"(([\w.~!$&'()*+,;=:@-]|%[0-9a-fA-F]{2}))";
   const std::string query = fmt::format(R"((\?({0}|[/?])*)?(#({0}|[/?])*)?)", in_segment);
   const std::string uri =
       fmt::format(R"([a-z][a-z0-9+.-]*:(//({1}(:\d{{1,5}})?|/{0}*)|{0}+)(/{0}*)*)", in_segment, host);
-  const std::string pointer = "(/([^~/]|~[01])*)*";
+  std::string pointer = "(/([^~/]|~[01])*)*";
 
   if (format == "date") return date();
   if (format == "time") return time;

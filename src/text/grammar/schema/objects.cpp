@@ -60,6 +60,7 @@ std::optional<Expression> SchemaCompiler::unlisted_member(const Demands& demands
   if (!is_open && !any_part(describes_others)) return std::nullopt;
 
   std::vector<std::u32string> taken;
+  taken.reserve(demands.names.size() + demands.forbidden.size());
   for (const std::string& name : demands.names) taken.push_back(decode_utf8(name));
   for (const std::string& name : demands.forbidden) taken.push_back(decode_utf8(name));
   const Language unlisted = Language::of(std::move(taken), budget_).complement(budget_);

@@ -47,7 +47,7 @@ void check_depth(const Json& value, size_t depth) {
 
 const Json& expect(const Json& value, bool holds, std::string_view wanted) {
   if (!holds) fail("expected {}, not {}", wanted, value.type_name());
-  return value;
+  return value;  // NOLINT(bugprone-return-const-ref-from-parameter): it is a part of the schema
 }
 
 const std::string& string_of(const Json& value) {

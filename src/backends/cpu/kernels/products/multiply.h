@@ -115,7 +115,7 @@ const Target* opaque(const Target* pointer) {
 // The source of a whole block's steps, for the kernels that take no strips.
 template <typename Panel>
 const Unpacked<Panel>& steps_of(const Unpacked<Panel>& weights) {
-  return weights;
+  return weights;  // NOLINT(bugprone-return-const-ref-from-parameter): it is never a temporary
 }
 template <typename Panel>
 Streamed<Panel> steps_of(const Panel& block) {

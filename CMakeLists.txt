@@ -9,7 +9,7 @@ include(cmake/dependencies.cmake)
 include(cmake/components.cmake)
 
 # Each component names what it may use; a component can name only those above it.
-lamina_component(base USES fmt::fmt PRIVATE spdlog::spdlog Threads::Threads)
+lamina_component(base USES fmt::fmt PRIVATE spdlog::spdlog Threads::Threads PkgConfig::hwloc)
 lamina_component(formats USES base PRIVATE nlohmann_json::nlohmann_json)
 lamina_component(formats/hub USES formats PRIVATE nlohmann_json::nlohmann_json CURL::libcurl OpenSSL::Crypto)
 lamina_component(text/jinja USES base PRIVATE nlohmann_json::nlohmann_json PkgConfig::utf8proc)

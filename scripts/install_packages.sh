@@ -9,7 +9,7 @@ packages_of() {
     product)
       echo g++ cmake ninja-build 'pkgconf|pkg-config' ca-certificates libfmt-dev libspdlog-dev nlohmann-json3-dev \
         libcli11-dev 'libcurl4-openssl-dev|libcurl4-gnutls-dev' libssl-dev libpcre2-dev libutf8proc-dev libedit-dev \
-        libxxhash-dev libkissfft-dev libsndfile1-dev prometheus-cpp-dev 'libboost1.81-dev|libboost1.83-dev'
+        libhwloc-dev libxxhash-dev libkissfft-dev libsndfile1-dev prometheus-cpp-dev 'libboost1.81-dev|libboost1.83-dev'
       ;;
     tests) echo libgtest-dev libgmock-dev libbenchmark-dev python3-venv 'chromium|chromium-browser' ;;
     linters) echo clang-format-19 clang-tidy-19 ;;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/profile.h"
 #include "base/token.h"
 #include "graph/plan.h"
 
@@ -84,6 +85,8 @@ class Backend {
 
   virtual size_t weight_bytes() const = 0;
   virtual size_t working_bytes() const = 0;  // the most that a step within the limits touches, apart from slabs
+
+  virtual Profiler* profiler() { return nullptr; }
 };
 
 // Every slab's size is rounded up to this by the system.

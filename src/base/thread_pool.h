@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <exception>
+#include <functional>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -15,7 +16,8 @@ namespace lamina {
 // without a core holds up nobody.
 class ThreadPool {
  public:
-  explicit ThreadPool(size_t threads);
+  // Each new thread first calls `start` with its number, which must not throw. The caller is number 0.
+  explicit ThreadPool(size_t threads, const std::function<void(size_t)>& start = [](size_t) {});
   ~ThreadPool();
 
   size_t size() const { return shares_.size(); }
@@ -38,10 +40,18 @@ class ThreadPool {
 
   void run(size_t pieces, const void* work, Call call);
   void take_pieces(size_t thread);
+  size_t drain(size_t owner, size_t thread);
   void serve(size_t thread);
   void stop();
 
+  // A bit for each of 64 shares, set while it has pieces. Were each thread to look at each share, a round would move
+  // the square of their number in cache lines.
+  struct alignas(64) OpenShares {
+    std::atomic<uint64_t> bits = 0;
+  };
+
   std::vector<Share> shares_;
+  std::vector<OpenShares> open_;
   // Read only by a thread that holds a piece, so they cannot change meanwhile.
   const void* work_ = nullptr;
   Call call_ = nullptr;

@@ -82,11 +82,31 @@ void trace_into(Blueprint& blueprint, std::span<const Checkpoint> adapters, size
   blueprint.model = std::move(model);
 }
 
-// What a pool may take without crowding the machine.
-size_t room_for_pool(const Checkpoint& checkpoint) {
-  size_t taken = kWorkingReserve;
-  for (const auto& [name, tensor] : checkpoint.tensors) taken += tensor.bytes();
-  return std::max(free_memory() / 10 * 9, taken + kLeastRoom) - taken;
+size_t bytes_of(const Checkpoint& checkpoint) {
+  size_t bytes = 0;
+  for (const auto& [name, tensor] : checkpoint.tensors) bytes += tensor.bytes();
+  return bytes;
+}
+
+// What weights and pool may take without crowding the machine.
+size_t room_for_model() {
+  const size_t free = free_memory() / 10 * 9;
+  return free - std::min(kWorkingReserve, free / 4);
+}
+
+// Weights that do not fit anyway leave it an eighth.
+size_t room_for_pool(const Blueprint& blueprint, size_t room) {
+  const size_t weights = blueprint.weight_bytes();
+  return std::max(kLeastRoom, weights <= room ? room - weights : room / 8);
+}
+
+// A pool that may never fill is no reason to leave weights that fit in the file.
+void fit_weights(Blueprint& blueprint, size_t room) {
+  const size_t weights = blueprint.weight_bytes();
+  if (blueprint.options.weight_bytes > 0 || weights <= room) return;
+  blueprint.most_weight_bytes = room - std::min(room, blueprint.pool_bytes);
+  warn("of the model's {}, only {} fit into free memory; the rest is read from the file as it is needed, which is slower",
+       byte_size(weights), byte_size(blueprint.most_weight_bytes));
 }
 
 size_t fitting_context(const Blueprint& blueprint, size_t room) {
@@ -116,6 +136,8 @@ size_t choose_pool_bytes(const Blueprint& blueprint, size_t room) {
 
 }  // namespace
 
+size_t Blueprint::weight_bytes() const { return std::min(bytes_of(checkpoint), most_weight_bytes); }
+
 Blueprint make_blueprint(const ModelOptions& options) {
   check(options);
   Blueprint blueprint{.options = options, .checkpoint = open_checkpoint(options.path)};
@@ -135,7 +157,9 @@ Blueprint make_blueprint(const ModelOptions& options) {
   if (blueprint.plan.looks_ahead && !options.cache_folder.empty())
     warn("this model reads each text whole and keeps nothing, so --cache-dir has no effect");
 
-  const size_t room = room_for_pool(blueprint.checkpoint);
+  if (options.weight_bytes > 0) blueprint.most_weight_bytes = options.weight_bytes;
+  const size_t model_room = room_for_model();
+  const size_t room = room_for_pool(blueprint, model_room);
   if (options.context == 0) {
     const size_t fits = fitting_context(blueprint, room);
     if (fits < blueprint.model.context) trace_into(blueprint, adapters, fits);  // RoPE may depend on the context
@@ -151,6 +175,7 @@ Blueprint make_blueprint(const ModelOptions& options) {
     warn("the pool may grow to {}, and only about {} is free for it; lower -c or --cache-mem",
          byte_size(blueprint.pool_bytes), byte_size(room));
   }
+  fit_weights(blueprint, model_room);
   return blueprint;
 }
 
@@ -175,7 +200,7 @@ EngineParts load(const Blueprint& blueprint, std::shared_ptr<const Tokenizer> to
   std::future<std::string> identity;
   if (!options.cache_folder.empty()) identity = std::async(std::launch::async, [&] { return identify(blueprint); });
   parts.backend = options.device == Device::cpu
-                      ? make_cpu_backend(blueprint.model.graph, parts.plan, parts.limits, {.threads = options.threads})
+                      ? make_cpu_backend(blueprint.model.graph, parts.plan, parts.limits, {.threads = options.threads, .most_weight_bytes = blueprint.most_weight_bytes})
                       : make_reference_backend(blueprint.model.graph, parts.plan);
   if (identity.valid()) parts.identity = identity.get();
   return parts;

@@ -31,6 +31,7 @@ struct ModelOptions {
   // Of the cache. By default f16, but f32 for a model whose attention looks both ways.
   std::optional<StorageType> key_type;
   std::optional<StorageType> value_type;
+  size_t weight_bytes = 0;  // 0: all, or what free memory holds. The rest are read from the file as steps need them
   size_t cache_bytes = 0;  // 0: what the context needs and a bounded cache, within free memory
   std::filesystem::path cache_folder;
   uint64_t cache_folder_bytes = uint64_t{8} << 30;
@@ -47,9 +48,12 @@ struct Blueprint {
   Checkpoint checkpoint;
   TracedModel model;  // with the adapters, finalized; `model.context` is the context in force
   MemoryPlan plan;
+  size_t most_weight_bytes = SIZE_MAX;  // in memory
   size_t pool_bytes = 0;
   size_t sequence_bytes = 0;    // the most that one sequence of the whole context holds
   size_t longest_sequence = 0;  // the context, or less if the pool cannot hold that much
+
+  size_t weight_bytes() const;  // that will be in memory
 
   // The context that was asked for, or else the model's own, whatever memory holds.
   size_t wanted_context() const { return options.context > 0 ? options.context : model.trained_context; }

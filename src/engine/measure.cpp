@@ -33,6 +33,12 @@ void run_to(const EngineParts& parts, Pool& pool, std::span<Sequence> streams, s
 
 }  // namespace
 
+Profiler& profiler_of(const EngineParts& parts) {
+  Profiler* profiler = parts.backend->profiler();
+  if (profiler == nullptr) fail("this device cannot be profiled; use --device cpu");
+  return *profiler;
+}
+
 void check_workload(const MemoryPlan& plan, const Workload& workload) {
   if (plan.has_source) fail("a model with an encoder and a decoder cannot be measured this way; time `lamina batch`");
   if (plan.looks_ahead && workload.depth + workload.generate > 0) {
@@ -66,12 +72,14 @@ Timing measure(const EngineParts& parts, const Workload& workload) {
   using Clock = std::chrono::steady_clock;
   using Seconds = std::chrono::duration<double>;
   run_to(parts, pool, streams, workload.depth);
+  if (workload.is_profiled) profiler_of(parts).start();
   const Clock::time_point start = Clock::now();
   run_to(parts, pool, streams, workload.depth + workload.prompt);
   const Clock::time_point prompt_read = Clock::now();
   for (size_t end = length - workload.generate + 1; end <= length; ++end) run_to(parts, pool, streams, end);
   return {.prompt_seconds = Seconds(prompt_read - start).count(),
-          .generate_seconds = Seconds(Clock::now() - prompt_read).count()};
+          .generate_seconds = Seconds(Clock::now() - prompt_read).count(),
+          .profile = workload.is_profiled ? profiler_of(parts).finish() : std::vector<OpTime>()};
 }
 
 }  // namespace lamina

@@ -10,12 +10,17 @@ struct Workload {
   size_t prompt = 0;
   size_t generate = 0;
   size_t streams = 1;
+  bool is_profiled = false;
 };
 
 struct Timing {
   double prompt_seconds = 0;  // for all streams
   double generate_seconds = 0;
+  std::vector<OpTime> profile;  // of both
 };
+
+// An Error if the back end has none.
+Profiler& profiler_of(const EngineParts& parts);
 
 // An Error for work that such a model cannot do.
 void check_workload(const MemoryPlan& plan, const Workload& workload);

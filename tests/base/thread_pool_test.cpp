@@ -5,16 +5,14 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "base/cores.h"
-
 namespace lamina {
 namespace {
 
 TEST(ThreadPool, RunsEachPieceOnceEvenWithMoreThreadsThanCores) {
-  for (const size_t threads : {size_t{1}, size_t{2}, 4 * usable_cores() + 1}) {
+  for (const size_t threads : {size_t{1}, size_t{2}, size_t{9}, size_t{70}}) {
     ThreadPool pool(threads);
-    for (size_t round = 0; round < 2000; ++round) {
-      std::vector<int> calls(round % 37);
+    for (size_t round = 0; round < 4000 / threads; ++round) {
+      std::vector<int> calls(round * 5 % 97);
       pool.for_each(calls.size(), [&](size_t piece, size_t thread) { calls[piece] += thread < threads ? 1 : 100; });
       ASSERT_EQ(static_cast<size_t>(std::ranges::count(calls, 1)), calls.size());
     }

@@ -3,14 +3,11 @@
 #include <map>
 
 #include "backends/backend.h"
-#include "backends/cpu/kernels/kernels.h"
 #include "backends/cpu/schedule.h"
+#include "backends/cpu/weights/packed_weight.h"
 #include "base/region.h"
 
 namespace lamina::cpu {
-
-// The columns of a bundle that one thread takes at a time.
-inline constexpr size_t kTileColumns = 4 * kLanes;
 
 // Where a node's rows lie. They are padded to whole vectors, and the padding may hold anything.
 struct Place {

@@ -4,10 +4,9 @@
 #include <stdexcept>
 
 #include "backends/cpu/instruction_set.h"
-#include "backends/cpu/stages/stage.h"
+#include "backends/cpu/profiler.h"
 #include "backends/host_slab.h"
 #include "base/arithmetic.h"
-#include "base/cores.h"
 #include "base/error.h"
 
 namespace lamina::cpu {
@@ -40,21 +39,30 @@ void require_no_product_of_ids(const Graph& graph) {
   }
 }
 
+size_t threads_for(const CpuOptions& options, const Topology& topology) {
+  return options.threads != 0 ? options.threads : topology.cores();
+}
+
+size_t nodes_for(const CpuOptions& options, const Topology& topology) {
+  return threads_for(options, topology) >= topology.nodes() ? topology.nodes() : 1;
+}
+
 class CpuBackend final : public Backend {
  public:
   CpuBackend(const Graph& graph, const std::vector<Phase>& phases, const MemoryPlan& plan, StepLimits limits,
              const CpuOptions& options)
       : instruction_set_(choose_instruction_set(options.instruction_set)),
         limits_(limits),
-        pool_(options.threads != 0 ? options.threads : usable_cores()),
+        pool_(threads_for(options, topology_), [this, options](size_t thread) { bind(thread, options); }),
         buffers_(graph, phases, limits, instruction_set_.kernels),
-        weights_(instruction_set_.kernels),
+        weights_(instruction_set_.kernels, nodes_for(options, topology_)),
+        profiler_(graph, phases, instruction_set_.kernels.limits, pool_),
         output_(buffers_.place(graph.output)),
         output_width_(graph[graph.output].width) {
     const Compilation compilation{graph, plan, limits, pool_.size(), instruction_set_.kernels, buffers_, weights_};
     for (const Phase& phase : phases) stages_.push_back(compile(phase, compilation));
     allocate_scratch();
-    weights_.load(pool_);
+    weights_.load(options.most_weight_bytes, topology_, pool_);
   }
 
   std::unique_ptr<Slab> allocate(size_t bytes) override { return std::make_unique<HostSlab>(bytes); }
@@ -66,14 +74,15 @@ class CpuBackend final : public Backend {
         outputs > limits_.outputs) {
       throw std::logic_error("a step is larger than the limits that the back end was made for");
     }
-    const Workshop workshop{step_, pool_, common_scratch_.data(), thread_scratch_.data(),
+    const Workshop workshop{step_, pool_, weights_, common_scratch_.data(), thread_scratch_.data(),
                             thread_scratch_.size() / pool_.size()};
-    for (const auto& stage : stages_) stage->run(workshop);
+    for (size_t index = 0; index < stages_.size(); ++index) profiler_.run(index, *stages_[index], workshop);
     return {output_.shared, outputs, output_width_, output_.stride};
   }
 
   std::string describe() const override {
-    return fmt::format("CPU, {}, {} thread{}", instruction_set_.name, pool_.size(), pool_.size() == 1 ? "" : "s");
+    return fmt::format("CPU, {}, {} thread{}{}", instruction_set_.name, pool_.size(), pool_.size() == 1 ? "" : "s",
+                       weights_.nodes() == 1 ? "" : fmt::format(" on {} memory nodes", weights_.nodes()));
   }
 
   std::string arithmetic() const override { return fmt::format("cpu {}", kArithmeticVersion); }
@@ -82,7 +91,15 @@ class CpuBackend final : public Backend {
     return buffers_.shared_bytes() + common_scratch_.size() + thread_scratch_.size();
   }
 
+  Profiler* profiler() override { return &profiler_; }
+
  private:
+  // The caller's thread is not ours to bind; it starts on the first node's tiles wherever it is.
+  void bind(size_t thread, const CpuOptions& options) const {
+    const size_t nodes = nodes_for(options, topology_);
+    if (nodes > 1) topology_.bind_this_thread(thread * nodes / threads_for(options, topology_));
+  }
+
   void allocate_scratch() {
     ScratchSizes most{buffers_.local_bytes(), 0};
     for (const auto& stage : stages_) {
@@ -95,9 +112,11 @@ class CpuBackend final : public Backend {
 
   InstructionSet instruction_set_;
   StepLimits limits_;
+  Topology topology_;
   ThreadPool pool_;
   Buffers buffers_;
   Weights weights_;
+  StageProfiler profiler_;
   Place output_;
   size_t output_width_;
   std::vector<std::unique_ptr<Stage>> stages_;

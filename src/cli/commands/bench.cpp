@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands/command.h"
+#include "cli/evaluation/profile_report.h"
 #include "cli/evaluation/scores.h"
 #include "cli/flags/model_flags.h"
 #include "cli/flags/values.h"
@@ -16,6 +17,7 @@ struct Speed {
   Workload work;
   std::vector<double> samples;  // tokens a second
   Mean mean;
+  std::vector<OpTime> profile;  // of the last run
 };
 
 Speed measure_speed(const EngineParts& parts, const Workload& work, size_t repetitions) {
@@ -28,13 +30,16 @@ Speed measure_speed(const EngineParts& parts, const Workload& work, size_t repet
     const double seconds = work.prompt > 0 ? timing.prompt_seconds : timing.generate_seconds;
     speed.samples.push_back(static_cast<double>((work.prompt + work.generate) * work.streams) / seconds);
     speed.mean.add(speed.samples.back());
+    speed.profile = timing.profile;
   }
   return speed;
 }
 
+std::string_view name_of(const Workload& work) { return work.prompt > 0 ? "prompt" : "generate"; }
+
 std::string table_row(const Speed& speed) {
   const Workload& work = speed.work;
-  return fmt::format("| {:8} | {:6} | {:6} | {:7} | {:9.2f} ± {:<7.2f} |\n", work.prompt > 0 ? "prompt" : "generate",
+  return fmt::format("| {:8} | {:6} | {:6} | {:7} | {:9.2f} ± {:<7.2f} |\n", name_of(work),
                      work.prompt + work.generate, work.depth, work.streams, speed.mean.value(), speed.mean.deviation());
 }
 
@@ -67,6 +72,7 @@ class BenchCommand : public Command {
     flags.add("-r, --repetitions N", "Runs of each test (default: 5)", repetitions_, 1, 10000);
     flags.add("-o, --output FORMAT", "md (default) or json",
               [this](const std::string& format) { wants_json_ = parse_choice(format, {"md", "json"}) == "json"; });
+    flags.add("--profile", "Also give each op's time, and how near it comes to the machine's limits", is_profiled_);
     model_.declare_running(flags);
   }
 
@@ -80,13 +86,19 @@ class BenchCommand : public Command {
       print("| work     | tokens |  depth | streams |     tokens a second |\n");
       print("| -------- | -----: | -----: | ------: | ------------------: |\n");
     }
+    const Effort limits = is_profiled_ ? profiler_of(parts).limits() : Effort();
     auto records = nlohmann::ordered_json::array();
+    std::string profiles = is_profiled_ ? describe_limits(limits) : "";
     for (const Workload& work : tests) {
       const Speed speed = measure_speed(parts, work, repetitions_);
       records.push_back(speed_record(speed, blueprint.options, parts));
       if (!wants_json_) print(table_row(speed));
+      if (!is_profiled_) continue;
+      records.back()["profile"] = profile_record(speed.profile, limits);
+      profiles += fmt::format("\n{} of {} at depth {}\n\n{}", name_of(work), work.prompt + work.generate, work.depth,
+                              profile_table(speed.profile, limits));
     }
-    if (wants_json_) print(records.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
+    print(wants_json_ ? records.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n' : profiles);
     return ExitStatus::success;
   }
 
@@ -98,6 +110,7 @@ class BenchCommand : public Command {
       for (const size_t count : replies_) tests.push_back({.depth = depth, .generate = count, .streams = streams_});
     }
     std::erase_if(tests, [](const Workload& work) { return work.prompt + work.generate == 0; });
+    for (Workload& work : tests) work.is_profiled = is_profiled_;
     if (tests.empty()) throw UsageError("-p 0 with -n 0 leaves nothing to measure");
     return tests;
   }
@@ -123,6 +136,7 @@ class BenchCommand : public Command {
   size_t streams_ = 1;
   size_t repetitions_ = 5;
   bool wants_json_ = false;
+  bool is_profiled_ = false;
 };
 
 }  // namespace

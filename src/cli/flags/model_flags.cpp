@@ -50,6 +50,8 @@ void ModelFlags::declare_layout(Flags& flags) {
   declare_cache_types(flags);
   flags.add("--cache-mem SIZE", "Memory for all sequences and the cache, such as 2G (default: fitted to what is free)",
             [this](const std::string& size) { options_.cache_bytes = parse_bytes(size); });
+  flags.add("--weights-mem SIZE", "Memory for weights; the rest are read from the file (default: all that fit)",
+            [this](const std::string& size) { options_.weight_bytes = parse_bytes(size); });
 }
 
 void ModelFlags::declare_adapters(Flags& flags) {

@@ -26,11 +26,7 @@ std::vector<Listing> gguf_files(const std::filesystem::path& folder) {
   return found;
 }
 
-size_t bytes_of(const Blueprint& blueprint) {
-  size_t bytes = blueprint.pool_bytes;
-  for (const auto& [name, tensor] : blueprint.checkpoint.tensors) bytes += tensor.bytes();
-  return bytes;
-}
+size_t bytes_of(const Blueprint& blueprint) { return blueprint.pool_bytes + blueprint.weight_bytes(); }
 
 // One -c serves all models and uses. A model that cannot go past its own context, as with learned positions, keeps
 // that.

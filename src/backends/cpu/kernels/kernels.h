@@ -12,6 +12,7 @@ namespace lamina::cpu {
 
 // A vector has 16 lanes everywhere: one AVX-512 register, two of AVX2, four of SSE or NEON.
 inline constexpr size_t kLanes = 16;
+inline constexpr size_t kLineBytes = 64;
 
 // The most tokens in one call of a product. Unpacking a block of weights costs as much as using it for two tokens.
 inline constexpr size_t kSpanTokens = 128;
@@ -89,11 +90,19 @@ struct RowKernels {
   void (*mix)(const float* x, const float* weights, size_t slots, float* out, size_t size);  // one sum
 };
 
+// What the machine can do at best. Each returns how many bytes it read, or multiply-adds it did.
+struct LimitKernels {
+  size_t (*read)(const std::byte* bytes, size_t size);
+  size_t (*multiply_integers)(size_t rounds);
+  size_t (*multiply_floats)(size_t rounds);
+};
+
 struct Kernels {
   ProductKernels (*product)(StorageType type);
   AttentionKernels attention;
   RowKernels rows;
   ScanKernels scans;
+  LimitKernels limits;
 };
 
 }  // namespace lamina::cpu

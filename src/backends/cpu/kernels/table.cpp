@@ -12,6 +12,6 @@ ProductKernels product_kernels(StorageType type) {
 
 }  // namespace
 
-Kernels kernels() { return {product_kernels, attention_kernels(), row_kernels(), scan_kernels()}; }
+Kernels kernels() { return {product_kernels, attention_kernels(), row_kernels(), scan_kernels(), limit_kernels()}; }
 
 }  // namespace lamina::cpu::LAMINA_ISA

@@ -9,6 +9,7 @@ namespace lamina::cpu::LAMINA_ISA {
 AttentionKernels attention_kernels();
 RowKernels row_kernels();
 ScanKernels scan_kernels();
+LimitKernels limit_kernels();
 
 // Those of `products` are empty for a type of another family.
 ProductKernels plain_kernels(StorageType type);

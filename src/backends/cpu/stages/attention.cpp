@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <stdexcept>
+#include <utility>
 
 #include "backends/cpu/stages/bands.h"
 #include "backends/cpu/stages/cache.h"
@@ -49,6 +50,7 @@ class AttentionStage final : public Stage {
         mix_(kernels_.cache(compilation.plan.types.values).mix),
         key_size_(stored_size(compilation.plan.types.keys, layer_.key_size)),
         value_size_(stored_size(compilation.plan.types.values, layer_.value_size)),
+        key_type_(compilation.plan.types.keys),
         value_type_(compilation.plan.types.values),
         latent_page_bytes_(layer_.latent ? kPageTokens * bytes_for(value_type_, value_size_) : 0),
         group_(band_heads(compilation.graph[id].width / layer_.value_size / layer_.heads, kMostBandHeads)),
@@ -81,6 +83,20 @@ class AttentionStage final : public Stage {
         return scratch.part;
       });
     });
+  }
+
+  Effort effort(const Step& step) const override {
+    const size_t token_bytes = layer_.heads * (bytes_for(key_type_, key_size_) + (layer_.latent ? 0 : bytes_for(value_type_, value_size_)));
+    Effort effort;
+    const Run* run = nullptr;
+    size_t counted = 0;
+    for (const RowFacts& row : step.rows(rows_)) {
+      const Positions seen = row.seen(layer_.reach);
+      if (std::exchange(run, row.run) != row.run) counted = seen.first;
+      effort.bytes += static_cast<double>((seen.end - std::exchange(counted, seen.end)) * token_bytes);
+      effort.float_products += static_cast<double>((seen.end - seen.first) * bands_ * group_ * (layer_.key_size + layer_.value_size));
+    }
+    return effort;
   }
 
  private:
@@ -304,6 +320,7 @@ class AttentionStage final : public Stage {
   decltype(CacheKernels::mix) mix_;
   size_t key_size_;  // as stored, and so is the next
   size_t value_size_;
+  StorageType key_type_;
   StorageType value_type_;
   size_t latent_page_bytes_;
   size_t group_;  // query heads in a band

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backends/cpu/stages/stage.h"
+#include "backends/cpu/stages/tile_order.h"
 #include "base/arithmetic.h"
 
 namespace lamina::cpu {
@@ -11,11 +12,9 @@ namespace {
 
 // One node of the phase.
 struct Stack {
-  std::vector<const PackedWeight*> matrices;
+  std::vector<PackedWeight*> matrices;
   size_t slot_width;
   Place out;
-
-  size_t tiles() const { return divide_up(slot_width, kTileColumns); }
 };
 
 // Up to kSpanTokens consecutive seats, whose slots all chose one matrix. Their activations lie as Product says.
@@ -28,7 +27,7 @@ struct Party {
 class GroupedProductStage final : public Stage {
  public:
   GroupedProductStage(const Phase& phase, const Compilation& compilation)
-      : rows_(phase.rows), most_rows_(compilation.limits.rows(rows_)) {
+      : rows_(phase.rows), most_rows_(compilation.limits.rows(rows_)), order_(compilation.weights.nodes()) {
     const NodeId leader = phase.bundles.front().front();
     const Node& node = compilation.graph[leader];
     const op::GroupedLinear& grouped = *node.as<op::GroupedLinear>();
@@ -46,6 +45,7 @@ class GroupedProductStage final : public Stage {
     parties_.reserve(grouped.matrices() + most_rows_ * slots_ / kSpanTokens);
     seats_.resize(most_rows_ * slots_);
     guests_.resize(most_rows_ * slots_);
+    chosen_.reserve(grouped.matrices() * stacks_.size());
   }
 
   ScratchSizes scratch_sizes() const override {
@@ -63,13 +63,18 @@ class GroupedProductStage final : public Stage {
         prepare(row, reinterpret_cast<std::byte*>(workshop.scratch(thread)), workshop.common);
       }
     });
-    // Consecutive pieces share their activations, and read consecutive weights.
-    workshop.pool.for_each(parties_.size() * tiles_, [&](size_t piece, size_t thread) {
-      size_t tile = piece % tiles_;
-      const Stack* stack = stacks_.data();
-      for (; tile >= stack->tiles(); ++stack) tile -= stack->tiles();
-      multiply(*stack, parties_[piece / tiles_], tile * kTileColumns, workshop.common, workshop.scratch(thread));
+    fetch_matrices(workshop);
+    order_.for_each(workshop.pool, parties_.size(), [&](size_t party, auto tile, size_t thread) {
+      multiply(stacks_[tile.bundle], parties_[party], tile.index, workshop, thread);
     });
+  }
+
+  Effort effort(const Step& /*step*/) const override {
+    Effort effort;
+    for (const Stack& stack : stacks_) {
+      for (size_t matrix = 0; matrix < counts_.size(); ++matrix) effort += stack.matrices[matrix]->effort(counts_[matrix]);
+    }
+    return effort;
   }
 
  private:
@@ -86,11 +91,12 @@ class GroupedProductStage final : public Stage {
   void add_stack(NodeId id, const Compilation& compilation) {
     const op::GroupedLinear& grouped = *compilation.graph[id].as<op::GroupedLinear>();
     Stack& stack = stacks_.emplace_back(Stack{{}, compilation.graph[id].width / slots_, compilation.buffers.place(id)});
+    const auto tensor = std::make_shared<Tensor>(grouped.weight);
     for (size_t matrix = 0; matrix < grouped.matrices(); ++matrix) {
       const size_t first_row = matrix * grouped.rows + grouped.first_row;
-      stack.matrices.push_back(&compilation.weights.request(grouped.weight, first_row, stack.slot_width));
+      stack.matrices.push_back(&compilation.weights.request(tensor, first_row, stack.slot_width, Weights::Use::when_chosen));
     }
-    tiles_ += stack.tiles();
+    order_.add_bundle(stack.slot_width);
   }
 
   size_t seat_bytes() const { return blocks_ * kernels_.activation_block_bytes; }
@@ -140,12 +146,21 @@ class GroupedProductStage final : public Stage {
     }
   }
 
-  void multiply(const Stack& stack, const Party& party, size_t first_column, const std::byte* activations,
-                float* tile) const {
+  void fetch_matrices(const Workshop& workshop) {
+    chosen_.clear();
+    for (size_t matrix = 0; matrix < counts_.size(); ++matrix) {
+      if (counts_[matrix] == 0) continue;
+      for (const Stack& stack : stacks_) chosen_.push_back(stack.matrices[matrix]);
+    }
+    workshop.weights.fetch(chosen_, workshop.pool);
+  }
+
+  void multiply(const Stack& stack, const Party& party, size_t index, const Workshop& workshop, size_t thread) const {
+    const size_t first_column = index * kTileColumns;
     const size_t columns = std::min(kTileColumns, stack.slot_width - first_column);
-    kernels_.multiply({stack.matrices[party.matrix]->panel(first_column / kLanes),
-                       activations + party.first_seat * seat_bytes(), divide_up(columns, kLanes), blocks_, party.size,
-                       tile, kTileColumns});
+    float* tile = workshop.scratch(thread);
+    stack.matrices[party.matrix]->multiply(index, workshop.common + party.first_seat * seat_bytes(), party.size, tile,
+                                           kTileColumns, workshop.weights.scratch(thread));
     for (size_t number = 0; number < party.size; ++number) {
       const auto [row, slot] = guests_[party.first_seat + number];
       std::copy_n(tile + number * kTileColumns, columns, stack.out.row(row) + slot * stack.slot_width + first_column);
@@ -162,12 +177,13 @@ class GroupedProductStage final : public Stage {
   size_t slots_ = 0;
   bool shares_input_ = false;
   std::vector<Stack> stacks_;
-  size_t tiles_ = 0;
+  TileOrder order_;
 
   // This step's.
   std::vector<uint32_t> counts_;        // by matrix
   std::vector<uint32_t> open_parties_;  // by matrix
   std::vector<Party> parties_;
+  std::vector<PackedWeight*> chosen_;
   std::vector<Seat> seats_;    // [row][slot]
   std::vector<Guest> guests_;  // by seat
 };

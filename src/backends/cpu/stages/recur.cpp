@@ -99,6 +99,13 @@ class ScanStage final : public Stage {
     });
   }
 
+  // A state is read and written, and each of its numbers takes part in at least two products for a token.
+  Effort effort(const Step& step) const override {
+    const auto floats = static_cast<double>(scan_.state_floats());
+    return {.bytes = 2 * floats * sizeof(float) * static_cast<double>(step.runs().size()),
+            .float_products = 2 * floats * static_cast<double>(step.rows(Rows::tokens).size())};
+  }
+
  private:
   void advance(const Share& share, const Run& run, size_t first_row) const {
     ScanPiece piece;

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "backends/cpu/buffers.h"
-#include "backends/cpu/weights.h"
+#include "backends/cpu/weights/weights.h"
 #include "backends/step.h"
 
 namespace lamina::cpu {
@@ -31,6 +31,7 @@ struct ScratchSizes {
 struct Workshop {
   const Step& step;
   ThreadPool& pool;
+  Weights& weights;
   std::byte* common;
   std::byte* threads;
   size_t thread_bytes;
@@ -38,13 +39,15 @@ struct Workshop {
   float* scratch(size_t thread) const { return reinterpret_cast<float*>(threads + thread * thread_bytes); }
 };
 
-// One phase, compiled. It allocates nothing while it runs.
+// One phase, compiled. It allocates nothing while it runs, unless it has to fetch experts.
 class Stage {
  public:
   virtual ~Stage() = default;
 
   virtual ScratchSizes scratch_sizes() const { return {}; }
   virtual void run(const Workshop& workshop) = 0;
+  // Of the step that it has just run. Work on a row in the cache is not counted.
+  virtual Effort effort(const Step& /*step*/) const { return {}; }
 };
 
 std::unique_ptr<Stage> make_row_stage(const Phase& phase, const Compilation& compilation);

@@ -49,7 +49,6 @@ inline constexpr size_t kFewestToUnpack = 8;
 
 // About what memory delivers during the time that it takes to answer, several times over.
 inline constexpr size_t kPrefetchBytes = 4096;
-inline constexpr size_t kLineBytes = 64;
 
 template <typename Panel>
 constexpr size_t kLines = divide_up(sizeof(Panel), kLineBytes);

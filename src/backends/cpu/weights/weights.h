@@ -1,0 +1,52 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "backends/cpu/weights/expert_cache.h"
+#include "base/thread_pool.h"
+#include "base/topology.h"
+
+namespace lamina::cpu {
+
+// All packed weights: on each memory node one region of huge pages, in the order in which a step reads them. The file
+// is read a tile at a time and never mapped, so only the packed copy is ever resident.
+//
+// If they do not all fit, those that every step reads come first, and experts share what is left. The rest stay in the
+// file.
+class Weights {
+ public:
+  enum class Use { every_step, when_chosen };
+
+  Weights(const Kernels& kernels, size_t nodes) : kernels_(kernels), nodes_(nodes) {}
+
+  PackedWeight& request(std::shared_ptr<const Tensor> tensor, size_t first_row, size_t rows, Use use);
+  void load(size_t most_bytes, const Topology& topology, ThreadPool& pool);
+
+  // Brings a stage's chosen experts into memory, as far as they fit. It changes `chosen`.
+  void fetch(std::vector<PackedWeight*>& chosen, ThreadPool& pool);
+
+  size_t nodes() const { return nodes_; }
+  std::byte* scratch(size_t thread) const { return scratch_.data() + thread * scratch_bytes_; }
+  size_t bytes() const;
+
+ private:
+  std::vector<PackedWeight*> choose_residents(size_t most_bytes);
+  void pack(std::span<PackedWeight* const> weights, ThreadPool& pool);
+
+  struct Request {
+    PackedWeight weight;
+    Use use;
+  };
+
+  const Kernels& kernels_;
+  size_t nodes_;
+  std::deque<Request> requests_;
+  std::vector<Region> regions_;  // by node
+  std::optional<ExpertCache> cache_;
+  size_t scratch_bytes_ = 0;  // of each thread
+  Region scratch_;
+  std::vector<size_t> tile_ends_;  // of the weights being packed
+};
+
+}  // namespace lamina::cpu

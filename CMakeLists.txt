@@ -7,6 +7,7 @@ option(LAMINA_WERROR "Treat warnings as errors" OFF)
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/components.cmake)
+include(cmake/kernels.cmake)
 
 # Each component names what it may use; a component can name only those above it.
 lamina_component(base USES fmt::fmt PRIVATE spdlog::spdlog Threads::Threads PkgConfig::hwloc)
@@ -23,7 +24,7 @@ lamina_component(layers USES graph)
 lamina_component(models USES layers)
 include(cmake/architectures.cmake)
 lamina_component(backends USES graph TESTS_USE layers)
-include(cmake/kernels.cmake)
+lamina_instruction_sets(lamina_backends)
 lamina_component(memory USES backends PRIVATE PkgConfig::xxhash)
 lamina_component(engine USES memory models text/grammar text/tokenizer PRIVATE Threads::Threads)
 lamina_component(speech USES engine
@@ -41,5 +42,8 @@ add_executable(lamina $<TARGET_OBJECTS:lamina_cli>)
 target_link_libraries(lamina PRIVATE lamina_cli)
 
 if(LAMINA_TESTS)
+  lamina_instruction_set(lamina_backends_test wide_twin LAMINA_WIDE_TWIN -O0 -Wno-psabi)  # plain code, run once
+  add_executable(fingerprint tests/arm/fingerprint.cpp)
+  target_link_libraries(fingerprint PRIVATE lamina_backends)
   add_subdirectory(bench)
 endif()

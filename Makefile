@@ -8,7 +8,7 @@ DENO := DENO_NO_UPDATE_CHECK=1 $(TOOLS)/deno
 CONFIGURE := cmake -S . -B build -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 CPP_FILES = $(shell find src tests $(wildcard bench) -name '*.cpp' -o -name '*.h')
 
-.PHONY: all run test lint format conformance record compare environment linters
+.PHONY: all run test arm lint format conformance record compare environment linters
 .NOTPARALLEL:
 
 all:
@@ -26,6 +26,17 @@ test: environment
 	$(PYTHON) -m zoo build/test-models
 	LAMINA_TEST_MODELS="$$PWD/build/test-models" ctest --test-dir build --parallel $$(nproc) --output-on-failure
 	$(TOOLS)/pytest --numprocesses auto --dist worksteal $(if $(filter-out 0,$(DOWNLOADS)),--downloads)
+
+arm:
+	@scripts/install_packages.sh product tests arm
+	$(CONFIGURE) -DLAMINA_TESTS=ON
+	cmake --build build --target fingerprint
+	cmake -S tests/arm -B build/arm -G Ninja --log-level=WARNING $(CMAKE_FLAGS) \
+	  -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++
+	cmake --build build/arm
+	build/fingerprint >build/arm/expected
+	qemu-aarch64 build/arm/fingerprint >build/arm/found
+	cmp build/arm/expected build/arm/found
 
 lint: linters
 	clang-format-19 --dry-run --Werror $(CPP_FILES)

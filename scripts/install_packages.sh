@@ -12,6 +12,7 @@ packages_of() {
         libhwloc-dev libxxhash-dev libkissfft-dev libsndfile1-dev prometheus-cpp-dev 'libboost1.81-dev|libboost1.83-dev'
       ;;
     tests) echo libgtest-dev libgmock-dev libbenchmark-dev python3-venv 'chromium|chromium-browser' ;;
+    arm) echo qemu-user && [[ $(uname -m) == aarch64 ]] || echo g++-aarch64-linux-gnu ;;
     linters) echo clang-format-19 clang-tidy-19 ;;
     ci) echo make ccache ;;
     *) echo "no group of packages is called $1" >&2 && return 1 ;;

@@ -47,7 +47,9 @@ std::vector<const hwloc_obj*> even_nodes(hwloc_topology_t machine, size_t cores)
   for (hwloc_obj_t node = nullptr; (node = hwloc_get_next_obj_by_type(machine, HWLOC_OBJ_NUMANODE, node)) != nullptr;) {
     if (nodes.empty() || hwloc_bitmap_intersects(node->cpuset, nodes.back()->cpuset) == 0) nodes.push_back(node);
   }
-  const auto has_its_share = [&](const hwloc_obj* node) { return cores_within(machine, *node) * nodes.size() == cores; };
+  const auto has_its_share = [&](const hwloc_obj* node) {
+    return cores_within(machine, *node) * nodes.size() == cores;
+  };
   if (nodes.size() == 1 || !std::ranges::all_of(nodes, has_its_share)) nodes.clear();
   return nodes;
 }

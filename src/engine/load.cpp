@@ -105,8 +105,10 @@ void fit_weights(Blueprint& blueprint, size_t room) {
   const size_t weights = blueprint.weight_bytes();
   if (blueprint.options.weight_bytes > 0 || weights <= room) return;
   blueprint.most_weight_bytes = room - std::min(room, blueprint.pool_bytes);
-  warn("of the model's {}, only {} fit into free memory; the rest is read from the file as it is needed, which is slower",
-       byte_size(weights), byte_size(blueprint.most_weight_bytes));
+  warn(
+      "of the model's {}, only {} fit into free memory; the rest is read from the file as it is needed, which is "
+      "slower",
+      byte_size(weights), byte_size(blueprint.most_weight_bytes));
 }
 
 size_t fitting_context(const Blueprint& blueprint, size_t room) {
@@ -200,7 +202,8 @@ EngineParts load(const Blueprint& blueprint, std::shared_ptr<const Tokenizer> to
   std::future<std::string> identity;
   if (!options.cache_folder.empty()) identity = std::async(std::launch::async, [&] { return identify(blueprint); });
   parts.backend = options.device == Device::cpu
-                      ? make_cpu_backend(blueprint.model.graph, parts.plan, parts.limits, {.threads = options.threads, .most_weight_bytes = blueprint.most_weight_bytes})
+                      ? make_cpu_backend(blueprint.model.graph, parts.plan, parts.limits,
+                                         {.threads = options.threads, .most_weight_bytes = blueprint.most_weight_bytes})
                       : make_reference_backend(blueprint.model.graph, parts.plan);
   if (identity.valid()) parts.identity = identity.get();
   return parts;

@@ -32,7 +32,7 @@ struct ModelOptions {
   std::optional<StorageType> key_type;
   std::optional<StorageType> value_type;
   size_t weight_bytes = 0;  // 0: all, or what free memory holds. The rest are read from the file as steps need them
-  size_t cache_bytes = 0;  // 0: what the context needs and a bounded cache, within free memory
+  size_t cache_bytes = 0;   // 0: what the context needs and a bounded cache, within free memory
   std::filesystem::path cache_folder;
   uint64_t cache_folder_bytes = uint64_t{8} << 30;
 

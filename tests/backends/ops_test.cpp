@@ -152,6 +152,14 @@ TEST(InstructionSets, EachPassesItsSelfTestAndAnUnknownOneIsRefused) {
   EXPECT_THROW(cpu::choose_instruction_set("abacus"), Error);
 }
 
+TEST(InstructionSets, GiveTheSameBitsInEverySizeOfTile) {
+  const auto bits_of = [](const std::string& name) {
+    return cpu::fingerprint(cpu::choose_instruction_set(name).kernels, cpu::Scrutiny::thorough);
+  };
+  const std::vector<uint32_t> expected = bits_of("portable");
+  for (const std::string& name : instruction_sets()) EXPECT_TRUE(bits_of(name) == expected) << name;
+}
+
 TEST(InstructionSets, TheTilesOfWideRegistersGiveTheSameBits) {
   EXPECT_TRUE(cpu::fingerprint(cpu::wide_twin::kernels()) == cpu::fingerprint(cpu::choose_instruction_set("").kernels));
 }

@@ -74,8 +74,8 @@ class CpuBackend final : public Backend {
         outputs > limits_.outputs) {
       throw std::logic_error("a step is larger than the limits that the back end was made for");
     }
-    const Workshop workshop{step_, pool_, weights_, common_scratch_.data(), thread_scratch_.data(),
-                            thread_scratch_.size() / pool_.size()};
+    const Workshop workshop{
+        step_, pool_, weights_, common_scratch_.data(), thread_scratch_.data(), thread_scratch_.size() / pool_.size()};
     for (size_t index = 0; index < stages_.size(); ++index) profiler_.run(index, *stages_[index], workshop);
     return {output_.shared, outputs, output_width_, output_.stride};
   }

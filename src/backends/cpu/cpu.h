@@ -5,8 +5,8 @@
 namespace lamina {
 
 struct CpuOptions {
-  size_t threads = 0;           // 0: one for each core that the process may use
-  std::string instruction_set;  // empty: the one that LAMINA_ISA names, or else the best
+  size_t threads = 0;                   // 0: one for each core that the process may use
+  std::string instruction_set;          // empty: the one that LAMINA_ISA names, or else the best
   size_t most_weight_bytes = SIZE_MAX;  // in memory; weights beyond that are read from their file as steps need them
 };
 

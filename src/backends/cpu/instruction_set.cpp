@@ -1,7 +1,6 @@
 #include "backends/cpu/instruction_set.h"
 
-#include <algorithm>
-#include <array>
+#include <sys/auxv.h>
 
 #include "backends/cpu/cpu.h"
 #include "backends/cpu/self_test.h"
@@ -17,6 +16,7 @@ namespace portable { Kernels kernels(); }
 namespace avx2 { Kernels kernels(); }
 namespace avx_vnni { Kernels kernels(); }
 namespace avx512 { Kernels kernels(); }
+namespace neon { Kernels kernels(); }
 // clang-format on
 
 namespace {
@@ -37,6 +37,8 @@ std::vector<Candidate> candidates() {
   }
   if (has_avx2 && __builtin_cpu_supports("avxvnni")) found.push_back({"avx-vnni", avx_vnni::kernels});
   if (has_avx2) found.push_back({"avx2", avx2::kernels});
+#elif defined(__aarch64__)
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) found.push_back({"neon", neon::kernels});
 #endif
   found.push_back({"portable", portable::kernels});
   return found;

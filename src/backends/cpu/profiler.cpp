@@ -59,7 +59,8 @@ double best_rate(ThreadPool& pool, size_t pieces, Piece piece) {
   double best = 0;
   for (int attempt = 0; attempt < kTries; ++attempt) {
     std::atomic<size_t> done = 0;
-    const double seconds = seconds_for([&] { pool.for_each(pieces, [&](size_t index, size_t) { done += piece(index); }); });
+    const double seconds =
+        seconds_for([&] { pool.for_each(pieces, [&](size_t index, size_t) { done += piece(index); }); });
     best = std::max(best, static_cast<double>(done) / seconds);
   }
   return best;

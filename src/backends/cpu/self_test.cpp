@@ -13,7 +13,7 @@ using enum StorageType;
 
 class Probe {
  public:
-  void multiply(const ProductKernels& product, StorageType type) {
+  void multiply(const ProductKernels& product, StorageType type, std::span<const size_t> counts) {
     constexpr size_t kColumns = 256;
     const size_t blocks = kColumns / product.block_columns;
     std::vector<std::byte> panel(blocks * product.weight_block_bytes);
@@ -22,7 +22,7 @@ class Probe {
       for (size_t i = 0; i < rows.size(); i += traits_of(type).block_bytes) rows[i] = std::byte(120 + i % 8);
     }
     product.pack(rows.data(), bytes_for(type, kColumns), kLanes, panel.data());
-    for (const size_t tokens : {1, 2, 7, 13}) {  // passes of 1 to 4 tokens, and whole tiles of 4 to 12
+    for (const size_t tokens : counts) {
       std::vector<std::byte> activations(tokens * blocks * product.activation_block_bytes);
       for (size_t token = 0; token < tokens; ++token) {
         product.prepare(&inputs_[token], kColumns, &activations[token * product.activation_block_bytes], tokens);
@@ -101,13 +101,19 @@ class Probe {
 
 }  // namespace
 
-std::vector<uint32_t> fingerprint(const Kernels& kernels) {
+std::vector<uint32_t> fingerprint(const Kernels& kernels, Scrutiny scrutiny) {
   Probe probe;
+  std::vector<size_t> counts = {1, 26};  // a single pass, and tiles with a rest
+  if (scrutiny == Scrutiny::thorough) {
+    for (size_t count = 2; count < 26; ++count) counts.push_back(count);
+    counts.push_back(kSpanTokens);
+  }
   for (const StorageType type : storage_types()) {
-    probe.multiply(kernels.product(type), type);
+    probe.multiply(kernels.product(type), type, counts);
   }
   for (const StorageType type : {f32, f16, bf16, q8_0, q4_0}) {
-    for (const size_t queries : {size_t{1}, kTileQueries}) probe.attend(kernels.attention, type, queries);
+    const size_t step = scrutiny == Scrutiny::thorough ? 1 : kTileQueries - 1;
+    for (size_t queries = 1; queries <= kTileQueries; queries += step) probe.attend(kernels.attention, type, queries);
   }
   probe.recur(kernels.scans);
   probe.normalize(kernels.rows);

@@ -39,8 +39,8 @@ std::string_view name_of(const Workload& work) { return work.prompt > 0 ? "promp
 
 std::string table_row(const Speed& speed) {
   const Workload& work = speed.work;
-  return fmt::format("| {:8} | {:6} | {:6} | {:7} | {:9.2f} ± {:<7.2f} |\n", name_of(work),
-                     work.prompt + work.generate, work.depth, work.streams, speed.mean.value(), speed.mean.deviation());
+  return fmt::format("| {:8} | {:6} | {:6} | {:7} | {:9.2f} ± {:<7.2f} |\n", name_of(work), work.prompt + work.generate,
+                     work.depth, work.streams, speed.mean.value(), speed.mean.deviation());
 }
 
 // With llama-bench's names, where it has one.

@@ -37,7 +37,8 @@ LAMINA_INLINE size_t repeat(size_t rounds, Advance advance) {
 }
 
 size_t multiply_integers(size_t rounds) {
-  return 4 * repeat(rounds, [](native::Ints sum, native::Ints x) { return native::dot_bytes(sum, x, x); });
+  static constexpr int8_t kFour[4] = {1, 2, 3, 4};
+  return 4 * repeat(rounds, [](native::Ints sum, native::Ints x) { return native::dot_bytes(sum, x, &kFour); });
 }
 
 size_t multiply_floats(size_t rounds) {

@@ -86,7 +86,8 @@ class AttentionStage final : public Stage {
   }
 
   Effort effort(const Step& step) const override {
-    const size_t token_bytes = layer_.heads * (bytes_for(key_type_, key_size_) + (layer_.latent ? 0 : bytes_for(value_type_, value_size_)));
+    const size_t token_bytes =
+        layer_.heads * (bytes_for(key_type_, key_size_) + (layer_.latent ? 0 : bytes_for(value_type_, value_size_)));
     Effort effort;
     const Run* run = nullptr;
     size_t counted = 0;
@@ -94,7 +95,8 @@ class AttentionStage final : public Stage {
       const Positions seen = row.seen(layer_.reach);
       if (std::exchange(run, row.run) != row.run) counted = seen.first;
       effort.bytes += static_cast<double>((seen.end - std::exchange(counted, seen.end)) * token_bytes);
-      effort.float_products += static_cast<double>((seen.end - seen.first) * bands_ * group_ * (layer_.key_size + layer_.value_size));
+      effort.float_products +=
+          static_cast<double>((seen.end - seen.first) * bands_ * group_ * (layer_.key_size + layer_.value_size));
     }
     return effort;
   }

@@ -72,7 +72,8 @@ class GroupedProductStage final : public Stage {
   Effort effort(const Step& /*step*/) const override {
     Effort effort;
     for (const Stack& stack : stacks_) {
-      for (size_t matrix = 0; matrix < counts_.size(); ++matrix) effort += stack.matrices[matrix]->effort(counts_[matrix]);
+      for (size_t matrix = 0; matrix < counts_.size(); ++matrix)
+        effort += stack.matrices[matrix]->effort(counts_[matrix]);
     }
     return effort;
   }
@@ -94,7 +95,8 @@ class GroupedProductStage final : public Stage {
     const auto tensor = std::make_shared<Tensor>(grouped.weight);
     for (size_t matrix = 0; matrix < grouped.matrices(); ++matrix) {
       const size_t first_row = matrix * grouped.rows + grouped.first_row;
-      stack.matrices.push_back(&compilation.weights.request(tensor, first_row, stack.slot_width, Weights::Use::when_chosen));
+      stack.matrices.push_back(
+          &compilation.weights.request(tensor, first_row, stack.slot_width, Weights::Use::when_chosen));
     }
     order_.add_bundle(stack.slot_width);
   }

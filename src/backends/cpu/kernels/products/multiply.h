@@ -39,13 +39,22 @@ decltype(auto) strip_of(const Panel& block, size_t index) {
   }
 }
 
-// Tokens that share each load of weights. Their sums fill half of the registers, or three quarters for floats, which
-// need no temporaries.
+// Tokens that share each load of weights. Their sums fill eight registers, or twelve for floats, which need no
+// temporaries; twice as many where a vector takes four of 32.
 template <typename Panel>
-constexpr size_t kTileTokens = kParts == 4 ? 1 : (kIsFloat<Panel> ? 12 : 8) / kParts;
+constexpr size_t kTileTokens = kParts == 1                       ? (kIsFloat<Panel> ? 12 : 8)
+                               : native::kRegisters < 8 * kParts ? 1
+                                                                 : (kIsFloat<Panel> ? 6 : 4);
 
-// With fewer tokens, decoding a block again for each four is quicker than storing it.
-inline constexpr size_t kFewestToUnpack = 8;
+// The most tokens that take a block straight from its packed form, whose decoding needs registers too.
+inline constexpr size_t kStreamTokens = kParts == 1 ? 8 : 4;
+
+// With fewer tokens, decoding a block again for each pass is quicker than storing it. For a short block it always is,
+// if a pass can keep its totals in registers.
+template <typename Panel>
+constexpr size_t kFewestToUnpack = kParts > 1                                ? 8
+                                   : kGroups<Panel> == 1 && !kIsFloat<Panel> ? SIZE_MAX
+                                                                             : 24;
 
 // About what memory delivers during the time that it takes to answer, several times over.
 inline constexpr size_t kPrefetchBytes = 4096;
@@ -79,6 +88,17 @@ struct Streamed {
     return strip.step(i);
   }
 };
+
+struct NoFactors {};
+
+template <typename Panel>
+auto factors_of(const Panel& block) {
+  if constexpr (kIsFloat<Panel>) {
+    return NoFactors{};
+  } else {
+    return block.factors();
+  }
+}
 
 // A block decoded once, in the first-level cache, for many tiles.
 template <typename Panel>
@@ -122,17 +142,6 @@ Streamed<Panel> steps_of(const Panel& block) {
   return {block, 0};
 }
 
-struct NoFactors {};
-
-template <typename Panel>
-auto factors_of(const Panel& block) {
-  if constexpr (kIsFloat<Panel>) {
-    return NoFactors{};
-  } else {
-    return block.factors();
-  }
-}
-
 template <typename Panel, size_t kTokens, typename Weights>
 void add_block(const Weights& weights, NoFactors, const Activations<Panel>* x, float* totals) {
   auto&& source = steps_of(weights);
@@ -160,14 +169,14 @@ void add_group(Weights&& weights, size_t first, size_t group, Ints factor, const
     LAMINA_UNROLL
     for (size_t t = 0; t < kTokens; ++t) {
       if (step == 0) parts[t] = Panel::kOffset == 0 ? Ints{} : spread(static_cast<int32_t>(x[t].sums[group]));
-      const Ints inputs = spread(read<int32_t>(x[t].values + column));
-      parts[t] = pinned(Panel::kStepColumns == 2 ? parts[t] + dot_words(operand, inputs)
+      const void* inputs = x[t].values + column;
+      parts[t] = pinned(Panel::kStepColumns == 2 ? dot_words(parts[t], operand, inputs)
                                                  : dot_bytes(parts[t], operand, inputs));
     }
   }
   LAMINA_UNROLL
   for (size_t t = 0; t < kTokens; ++t) {
-    sums[t] = pinned(sums[t] + (kSplit<Panel> ? dot_words(parts[t], factor) : parts[t] * factor));
+    sums[t] = pinned(kSplit<Panel> ? dot_words(sums[t], parts[t], factor) : sums[t] + parts[t] * factor);
   }
 }
 
@@ -210,7 +219,7 @@ Floats with_minimums(Floats sum, const panels::Factors<kGroups<Panel>>& factors,
     Ints excess{};
     LAMINA_UNROLL
     for (size_t i = 0; i < Panel::kMinimums / 2; ++i) {
-      excess = excess + dot_words(factors.minimums[i], spread(static_cast<int32_t>(x.sums[i])));
+      excess = dot_words(excess, factors.minimums[i], &x.sums[i]);
     }
     return sum - to_floats(excess) * factors.minimum;
   }
@@ -254,9 +263,12 @@ void add_block(const Weights& weights, const panels::FloatFactors<kGroups<Panel>
 template <typename Panel, size_t kTokens>
 [[gnu::flatten, gnu::noinline]] void stream_panel(const Panel* blocks, size_t count, const Activations<Panel>* x,
                                                   size_t stride, float* __restrict totals) {
+  alignas(64) float held[kTokens * kLanes] = {};  // in registers, where there are enough
   for (const Panel* block = blocks; block != blocks + count; ++block, x += stride) {
-    add_block<Panel, kTokens>(*block, factors_of(*block), x, totals);
+    add_block<Panel, kTokens>(*block, factors_of(*block), x, held);
   }
+  LAMINA_UNROLL
+  for (size_t t = 0; t < kTokens; ++t) store(totals + t * kLanes, load(held + t * kLanes));
 }
 
 // A whole panel for tiles of tokens, each of which prefetches its share of a later block. Only a panel that decodes
@@ -266,6 +278,7 @@ template <typename Panel>
                                                   size_t stride, size_t tokens, float* totals) {
   constexpr size_t kTile = kTileTokens<Panel>;
   const size_t share = divide_up(kLines<Panel>, tokens / kTile + tokens % kTile);
+  for (size_t t = 0; t < tokens; ++t) store(totals + t * kLanes, Floats{});
   for (const Panel* block = blocks; block != blocks + count; ++block, x += stride) {
     const Unpacked<Panel> weights(*block);
     const auto factors = factors_of(*block);
@@ -290,11 +303,17 @@ void multiply_panel(const Panel* blocks, size_t count, const Activations<Panel>*
     if (tokens == 1) return stream_panel<Panel, 1>(blocks, count, x, 1, totals);
     unpack_panel(blocks, count, x, tokens, tokens, totals);
   } else {
-    size_t t = tokens < kFewestToUnpack ? 0 : round_down(tokens, kTileTokens<Panel>);
-    if (t != 0) unpack_panel(blocks, count, x, tokens, t, totals);
-    for (; t + 4 <= tokens; t += 4) stream_panel<Panel, 4>(blocks, count, x + t, tokens, totals + t * kLanes);
-    static constexpr std::array kRests = {stream_panel<Panel, 1>, stream_panel<Panel, 2>, stream_panel<Panel, 3>};
-    if (t < tokens) kRests[tokens - t - 1](blocks, count, x + t, tokens, totals + t * kLanes);
+    static constexpr auto kStreams = []<size_t... kLess>(std::index_sequence<kLess...>) {
+      return std::array{stream_panel<Panel, kLess + 1>...};
+    }(std::make_index_sequence<kStreamTokens>());
+    size_t t = 0;
+    if constexpr (kFewestToUnpack<Panel> <= kSpanTokens) {
+      t = tokens < kFewestToUnpack<Panel> ? 0 : round_down(tokens, kTileTokens<Panel>);
+      if (t != 0) unpack_panel(blocks, count, x, tokens, t, totals);
+    }
+    for (; t < tokens; t += kStreamTokens) {
+      kStreams[std::min(kStreamTokens, tokens - t) - 1](blocks, count, x + t, tokens, totals + t * kLanes);
+    }
   }
 }
 
@@ -306,7 +325,6 @@ void multiply(const Product& product) {
   alignas(64) float totals[kSpanTokens * kLanes];
   for (size_t panel = 0; panel < product.panels; ++panel) {
     const Panel* blocks = reinterpret_cast<const Panel*>(product.weights) + panel * product.blocks;
-    for (size_t t = 0; t < tokens; ++t) store(totals + t * kLanes, Floats{});
     multiply_panel(blocks, product.blocks, x, tokens, totals);
     for (size_t t = 0; t < tokens; ++t) {
       store(product.out + t * product.out_stride + panel * kLanes, load(totals + t * kLanes));

@@ -45,6 +45,8 @@ LAMINA_INLINE uint32_t spread_bits(uint32_t bits) {
 // AVX2's product of bytes saturates on two full ones, so there a step of such weights is two 16-bit columns instead.
 inline constexpr size_t kFullByteColumns = native::kSplitSums ? 2 : 4;
 
+inline constexpr int kFullByteOffset = native::kSignedWeights ? 0 : 128;
+
 // Four columns of full bytes, ordered so that the even bytes are one such step and the odd bytes the next.
 LAMINA_INLINE uint32_t in_step_order(uint32_t quad) {
   return kFullByteColumns == 4 ? quad : (quad & 0xFF0000FF) | (quad >> 8 & 0xFF00) | (quad << 8 & 0xFF0000);

@@ -42,7 +42,7 @@ struct BF16 : Traits {
 struct Q8_0 : Traits {
   using File = blocks::Q8_0;
   static constexpr size_t kStepColumns = kFullByteColumns;
-  static constexpr int kOffset = native::kSplitSums ? 0 : 128;
+  static constexpr int kOffset = native::kSplitSums ? 0 : kFullByteOffset;
 
   Halves scale;
   Words quads[8];
@@ -51,7 +51,7 @@ struct Q8_0 : Traits {
     scale[lane] = block.scale;
     for (size_t i = 0; i < 8; ++i) {
       const auto quad = read<uint32_t>(&block.values[4 * i]);
-      quads[i][lane] = kStepColumns == 2 ? in_step_order(quad) : quad ^ 0x80808080;
+      quads[i][lane] = kStepColumns == 2 ? in_step_order(quad) : quad ^ kOffset * 0x01010101U;
     }
   }
   Ints step(size_t i) const {

@@ -58,7 +58,7 @@ template <size_t kRuns>
 struct NonLinear : Traits {
   static constexpr size_t kColumns = 32 * kRuns;
   static constexpr size_t kStepColumns = kFullByteColumns;
-  static constexpr int kOffset = 128;
+  static constexpr int kOffset = kFullByteOffset;
   static constexpr Levels kLevels{blocks::kNonLinearLevels, kOffset};
 
   Halves scale;

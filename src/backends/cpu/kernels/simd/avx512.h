@@ -8,6 +8,7 @@ namespace lamina::cpu::LAMINA_ISA::native {
 inline constexpr size_t kRegisterLanes = 16;
 inline constexpr size_t kRegisters = 32;
 inline constexpr bool kSplitSums = false;
+inline constexpr bool kSignedWeights = false;
 
 using Floats = float __attribute__((vector_size(64)));
 using Ints = int32_t __attribute__((vector_size(64)));
@@ -26,10 +27,25 @@ LAMINA_INLINE Ints widen_bytes(const int8_t* from) {
   return Ints(_mm512_maskz_cvtepi8_epi32(kAllLanes, _mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
 }
 
-LAMINA_INLINE Ints dot_words(Ints a, Ints b) { return Ints(_mm512_madd_epi16(__m512i(a), __m512i(b))); }
+LAMINA_INLINE void narrow_to_halves(uint16_t* to, Floats value) {
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
+                      _mm512_maskz_cvtps_ph(kAllLanes, value, _MM_FROUND_TO_NEAREST_INT));
+}
 
-LAMINA_INLINE Ints dot_bytes(Ints sums, Ints unsigned_bytes, Ints signed_bytes) {
-  return Ints(_mm512_dpbusd_epi32(__m512i(sums), __m512i(unsigned_bytes), __m512i(signed_bytes)));
+LAMINA_INLINE Ints dot_words(Ints sums, Ints a, Ints b) {
+  return Ints(_mm512_dpwssd_epi32(__m512i(sums), __m512i(a), __m512i(b)));
+}
+
+// GCC 12 would broadcast in an instruction of its own, which costs a seventh of the speed on a busy core.
+using Word [[gnu::may_alias, gnu::aligned(1)]] = int32_t;
+
+LAMINA_INLINE Ints dot_words(Ints sums, Ints a, const void* two) {
+  asm("vpdpwssd %2%{1to16%}, %1, %0" : "+v"(sums) : "v"(a), "m"(*static_cast<const Word*>(two)));
+  return sums;
+}
+LAMINA_INLINE Ints dot_bytes(Ints sums, Ints weights, const void* four) {
+  asm("vpdpbusd %2%{1to16%}, %1, %0" : "+v"(sums) : "v"(weights), "m"(*static_cast<const Word*>(four)));
+  return sums;
 }
 
 LAMINA_INLINE Ints byte_as_factor(Ints bytes, int index) { return bytes << (24 - 8 * index) >> 24; }

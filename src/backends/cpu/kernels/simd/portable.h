@@ -13,9 +13,10 @@ inline constexpr size_t kRegisterLanes = 4;
 inline constexpr size_t kRegisters = 16;
 #endif
 inline constexpr bool kSplitSums = false;
+inline constexpr bool kSignedWeights = false;
 
-// On x86-64 this code is a last resort, and calls keep it quick to compile.
-#if defined(__x86_64__)
+// Where there are other kernels this code is a last resort, and calls keep it quick to compile.
+#if defined(__x86_64__) || defined(__aarch64__)
 #define LAMINA_PLAIN [[gnu::noinline]] inline
 #else
 #define LAMINA_PLAIN LAMINA_INLINE
@@ -46,13 +47,24 @@ LAMINA_PLAIN Ints widen_bytes(const int8_t* from) {
   return by_lane<Ints>([&](size_t i) { return static_cast<int32_t>(from[i]); });
 }
 
-LAMINA_INLINE Ints dot_words(Ints a, Ints b) { return (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16); }
+LAMINA_PLAIN void narrow_to_halves(uint16_t* to, Floats value) {
+  for (size_t i = 0; i < kRegisterLanes; ++i) to[i] = to_f16(value[i]);
+}
+
+LAMINA_INLINE Ints dot_words(Ints sums, Ints a, Ints b) {
+  return sums + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
+}
+
+LAMINA_INLINE Ints dot_words(Ints sums, Ints a, const void* two) {
+  return dot_words(sums, a, Ints{} + read<int32_t>(two));
+}
 
 // A product of two bytes fits 16 bits, where every processor multiplies quickly.
-LAMINA_PLAIN Ints dot_bytes(Ints sums, Ints unsigned_bytes, Ints signed_bytes) {
+LAMINA_PLAIN Ints dot_bytes(Ints sums, Ints weights, const void* four) {
   using Words = int16_t __attribute__((vector_size(sizeof(Ints))));
-  const auto even = Ints((Words(unsigned_bytes) & 255) * (Words(signed_bytes) << 8 >> 8));
-  const auto odd = Ints((Words(unsigned_bytes) >> 8 & 255) * (Words(signed_bytes) >> 8));
+  const auto inputs = Words(Ints{} + read<int32_t>(four));
+  const auto even = Ints((Words(weights) & 255) * (inputs << 8 >> 8));
+  const auto odd = Ints((Words(weights) >> 8 & 255) * (inputs >> 8));
   return sums + (even << 16 >> 16) + (even >> 16) + (odd << 16 >> 16) + (odd >> 16);
 }
 
@@ -69,8 +81,7 @@ template <size_t kBits>
 LAMINA_PLAIN Ints gather(const uint32_t* table, const uint8_t* indices, size_t first) {
   return by_lane<Ints>([&](size_t i) {
     const size_t start = (first + i) * kBits;
-    uint32_t word;
-    std::memcpy(&word, indices + start / 8, sizeof word);
+    const auto word = read<uint32_t>(indices + start / 8);
     return static_cast<int32_t>(table[(word >> start % 8) % (1 << kBits)]);
   });
 }

@@ -79,11 +79,14 @@ LAMINA_INLINE Vector<Register> larger(Vector<Register> left, Vector<Register> ri
 LAMINA_INLINE Floats fused(Floats a, Floats b, Floats c) {
   return each([](auto... parts) { return native::fused(parts...); }, a, b, c);
 }
-LAMINA_INLINE Ints dot_words(Ints a, Ints b) {
-  return each([](auto... parts) { return native::dot_words(parts...); }, a, b);
+LAMINA_INLINE Ints dot_words(Ints sums, Ints a, Ints b) {
+  return each([](auto... parts) { return native::dot_words(parts...); }, sums, a, b);
 }
-LAMINA_INLINE Ints dot_bytes(Ints sums, Ints a, Ints b) {
-  return each([](auto... parts) { return native::dot_bytes(parts...); }, sums, a, b);
+LAMINA_INLINE Ints dot_words(Ints sums, Ints a, const void* two) {
+  return each([&](auto... parts) { return native::dot_words(parts..., two); }, sums, a);
+}
+LAMINA_INLINE Ints dot_bytes(Ints sums, Ints weights, const void* four) {
+  return each([&](auto... parts) { return native::dot_bytes(parts..., four); }, sums, weights);
 }
 LAMINA_INLINE Ints look_up_bytes(const uint8_t* table, Ints indices) {
   return each([&](auto part) { return native::look_up_bytes(table, part); }, indices);
@@ -104,13 +107,6 @@ LAMINA_INLINE Ints bits_of(Floats value) {
 }
 LAMINA_INLINE Floats from_bits(Ints bits) {
   return each([](auto part) { return native::Floats(part); }, bits);
-}
-
-template <typename Value>
-LAMINA_INLINE Value read(const void* from) {
-  Value value;
-  std::memcpy(&value, from, sizeof value);
-  return value;
 }
 
 LAMINA_INLINE Floats load(const float* from) {
@@ -135,6 +131,12 @@ LAMINA_INLINE void store(float* to, Floats value) {
     const native::Floats piece = value.parts[part];
     std::memcpy(to + part * native::kRegisterLanes, &piece, sizeof piece);
   }
+}
+
+LAMINA_INLINE void store_halves(uint16_t* to, Floats value) {
+  LAMINA_UNROLL
+  for (size_t part = 0; part < kParts; ++part)
+    native::narrow_to_halves(to + part * native::kRegisterLanes, value.parts[part]);
 }
 
 // Keeps the low bits of each lane.

@@ -1,4 +1,4 @@
-foreach(name working_day bookkeeping)
+foreach(name working_day bookkeeping sampling)
   add_executable(${name} ${name}.cpp)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name} PRIVATE lamina_engine)

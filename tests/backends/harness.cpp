@@ -132,8 +132,8 @@ Matrix Trial::on_reference() const { return feed(*make_reference_backend(graph_,
 
 Matrix Trial::on_cpu(const Feeding& feeding) const {
   const size_t rows = feeding.chunk * (feeding.neighbours + 1);
-  return feed(*make_cpu_backend(graph_, plan_, {rows, rows, tokens.size()}, {feeding.threads, feeding.instruction_set}),
-              feeding);
+  const CpuOptions options{feeding.threads, feeding.instruction_set, feeding.most_weight_bytes};
+  return feed(*make_cpu_backend(graph_, plan_, {rows, rows, tokens.size()}, options), feeding);
 }
 
 void Trial::expect_sound(double tolerance) const {

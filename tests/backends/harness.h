@@ -35,6 +35,7 @@ struct Feeding {
   size_t neighbours = 0;  // other sequences in the same steps
   size_t last = SIZE_MAX;
   std::string instruction_set;
+  size_t most_weight_bytes = SIZE_MAX;
 };
 
 // Runs a graph on one sequence. New slabs are full of NaN, and pages are dropped as they leave the reach.

@@ -88,6 +88,17 @@ def test_bench(lamina, model):
     assert re.findall(r"^\| (prompt|generate) ", lamina(*arguments, "-p", 0).stdout, re.M) == ["generate"]
 
 
+def test_bench_profile_counts_each_product_once(lamina, model):
+    arguments = ["bench", "-m", model, "-p", 0, "-n", 5, "-d", 20, "-r", 2, "--profile"]
+    profile = json.loads(lamina(*arguments, "-o", "json").stdout)[0]["profile"]
+    shapes = re.findall(r"ffn_down.weight\s+\S+\s+(\d+) x (\d+)", lamina("inspect", "-m", model).stdout)
+    down = [op["effort"] for op in profile["ops"] if op["name"].startswith("ffn_down")]
+    assert sum(effort["float_products"] for effort in down) == 5 * sum(int(a) * int(b) for a, b in shapes) > 0
+    assert all(limit > 0 for limit in profile["limits"].values())
+    assert re.search(r"\| +\d+% \| (memory|arithmetic) +\| Attend \|", lamina(*arguments).stdout)
+    assert "--device cpu" in lamina.error(*arguments, "--device", "reference")
+
+
 def test_perplexity_and_divergence_follow_from_the_logits(lamina, model):
     tokens = json.loads(lamina("tokenize", "-m", model, "--ids", "-p", TEXT).stdout)
     chunks = [[1, *tokens[start + 1 : start + 32]] for start in (0, 32, 64)]

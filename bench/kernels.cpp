@@ -30,7 +30,7 @@ void product(benchmark::State& state, StorageType type, const std::byte* weights
 
   std::vector<float> out(tokens * kPanels * kLanes);
   while (state.KeepRunning()) {
-    kernels.multiply({weights + *offset, activations.data(), kPanels, blocks, tokens, out.data(), kPanels * kLanes});
+    kernels.multiply({weights + *offset, kPanels, blocks}, {activations.data(), tokens, out.data(), kPanels * kLanes});
     *offset = (*offset + tile_bytes) % (kWeightBytes / 2);
   }
   state.counters["multiply-adds"] = {static_cast<double>(out.size() * columns),

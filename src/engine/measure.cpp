@@ -1,11 +1,11 @@
 #include "engine/measure.h"
 
 #include <algorithm>
-#include <chrono>
 #include <random>
 
 #include "base/byte_size.h"
 #include "base/error.h"
+#include "base/stopwatch.h"
 #include "memory/footprint.h"
 #include "memory/sequence.h"
 
@@ -69,17 +69,15 @@ Timing measure(const EngineParts& parts, const Workload& workload) {
     while (stream.tokens.size() < length) stream.tokens.push_back(static_cast<Token>(random() % parts.vocabulary_size));
   }
 
-  using Clock = std::chrono::steady_clock;
-  using Seconds = std::chrono::duration<double>;
+  Timing timing;
   run_to(parts, pool, streams, workload.depth);
   if (workload.is_profiled) profiler_of(parts).start();
-  const Clock::time_point start = Clock::now();
-  run_to(parts, pool, streams, workload.depth + workload.prompt);
-  const Clock::time_point prompt_read = Clock::now();
-  for (size_t end = length - workload.generate + 1; end <= length; ++end) run_to(parts, pool, streams, end);
-  return {.prompt_seconds = Seconds(prompt_read - start).count(),
-          .generate_seconds = Seconds(Clock::now() - prompt_read).count(),
-          .profile = workload.is_profiled ? profiler_of(parts).finish() : std::vector<OpTime>()};
+  timing.prompt_seconds = seconds_for([&] { run_to(parts, pool, streams, workload.depth + workload.prompt); });
+  timing.generate_seconds = seconds_for([&] {
+    for (size_t end = length - workload.generate + 1; end <= length; ++end) run_to(parts, pool, streams, end);
+  });
+  if (workload.is_profiled) timing.profile = profiler_of(parts).finish();
+  return timing;
 }
 
 }  // namespace lamina

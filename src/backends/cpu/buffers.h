@@ -18,7 +18,7 @@ struct Place {
   float* row(size_t index) const { return shared + index * stride; }
 };
 
-// A row's activations as a product takes them. Tokens go in spans of kSpanTokens, each laid out as Product says.
+// A row's activations as a product takes them. Tokens go in spans of kSpanTokens, each laid out as Batch says.
 struct Prepared {
   std::byte* bytes = nullptr;
   size_t blocks = 0;

@@ -4,20 +4,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 
 #include "base/free_memory.h"
+#include "base/stopwatch.h"
 
 namespace lamina::cpu {
 namespace {
-
-template <typename Work>
-double seconds_for(Work work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
 
 // The name of the variant's present type, without its namespaces.
 std::string kind_name(const auto& variant) {

@@ -28,7 +28,7 @@ class Probe {
         product.prepare(&inputs_[token], kColumns, &activations[token * product.activation_block_bytes], tokens);
       }
       std::vector<float> out(tokens * kLanes);
-      product.multiply({panel.data(), activations.data(), 1, blocks, tokens, out.data(), kLanes});
+      product.multiply({panel.data(), 1, blocks}, {activations.data(), tokens, out.data(), kLanes});
       keep(out);
     }
   }

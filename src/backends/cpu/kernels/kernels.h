@@ -17,15 +17,23 @@ inline constexpr size_t kLineBytes = 64;
 // The most tokens in one call of a product. Unpacking a block of weights costs as much as using it for two tokens.
 inline constexpr size_t kSpanTokens = 128;
 
-// A panel is kLanes rows of a weight, interleaved so that each row has a lane, and cut into blocks of columns.
-struct Product {
-  const std::byte* weights;      // [panel][block]
+// About what memory delivers during the time that it takes to answer, several times over.
+inline constexpr size_t kFarLookahead = 6144;
+
+// The tokens' side of a product.
+struct Batch {
   const std::byte* activations;  // [block][token]
-  size_t panels;
-  size_t blocks;
   size_t tokens;
   float* out;  // [token][panel][lane]
   size_t out_stride;
+  size_t lookahead = kFarLookahead;  // how many bytes ahead weights are prefetched
+};
+
+// A panel is kLanes rows of a weight, interleaved so that each row has a lane, and cut into blocks of columns.
+struct Panels {
+  const std::byte* bytes;  // [panel][block]
+  size_t count;
+  size_t blocks;
 };
 
 struct ProductKernels {
@@ -37,7 +45,7 @@ struct ProductKernels {
   void (*pack)(const std::byte* rows, size_t row_bytes, size_t row_count, std::byte* panel);
   // Turns one token's row into blocks of activations, which lie `tokens` blocks apart.
   void (*prepare)(const float* row, size_t columns, std::byte* blocks, size_t tokens);
-  void (*multiply)(const Product& product);
+  void (*multiply)(const Panels& panels, const Batch& batch);
 };
 
 // Attention is cut at fixed positions into segments, each with a softmax of its own, which merge in order.

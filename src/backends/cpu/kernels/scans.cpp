@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "backends/cpu/kernels/simd/functions.h"
 #include "backends/cpu/kernels/table.h"
 
@@ -6,24 +8,46 @@ namespace {
 
 static_assert(scan::kPadding == kLanes);
 
+// Tokens' rows lie pages apart, where the hardware does not look ahead.
+constexpr size_t kRowsAhead = 2;
+
+// One token's result. The usual number of taps is known to the compiler, which then keeps their rows in registers.
+template <size_t kTaps, typename Row>
+void convolve_token(const scan::Convolution& scan, const ScanPiece& piece, size_t token, Row row) {
+  const size_t taps = kTaps != 0 ? kTaps : scan.taps;
+  const size_t later = std::min(token + kRowsAhead, piece.tokens - 1);
+  const float* later_in = piece.inputs[0][later];
+  const float* later_out = piece.out[later];
+  const float* weights = piece.inputs[1].first;
+  float* out = piece.out[token];
+  for (size_t i = 0, columns = piece.columns, channels = scan.channels; i < columns; i += kLanes) {
+    __builtin_prefetch(later_in + i);
+    __builtin_prefetch(later_out + i, 1);
+    Floats sum{};
+#pragma GCC unroll 4
+    for (size_t tap = 0; tap < taps; ++tap) {
+      sum = fused(load(weights + tap * channels + i, columns - i), load(row(tap) + i), sum);
+    }
+    store(out + i, sum);
+  }
+}
+
 [[gnu::flatten]] void convolve(const scan::Convolution& scan, const ScanPiece& piece) {
   const size_t kept = scan.taps - 1;
-  const size_t columns = piece.columns;
-  const ScanRows state{piece.state, round_up(columns, kLanes)};
+  const ScanRows state{piece.state, round_up(piece.columns, kLanes)};
   // The state's rows, followed by the tokens'.
   const auto row = [&](size_t index) { return index < kept ? state[index] : piece.inputs[0][index - kept]; };
-
   for (size_t token = 0; token < piece.tokens; ++token) {
-    float* out = piece.out[token];
-    for (size_t tap = 0; tap < scan.taps; ++tap) {
-      const float* x = row(token + tap);
-      const float* weights = piece.inputs[1].first + tap * scan.channels;
-      for (size_t i = 0; i < columns; i += kLanes) {
-        store(out + i, fused(load(weights + i, columns - i), load(x + i), tap == 0 ? Floats{} : load(out + i)));
-      }
+    if (scan.taps == 4) {
+      const float* rows[] = {row(token), row(token + 1), row(token + 2), row(token + 3)};
+      convolve_token<4>(scan, piece, token, [&](size_t tap) { return rows[tap]; });
+    } else {
+      convolve_token<0>(scan, piece, token, [&](size_t tap) { return row(token + tap); });
     }
   }
-  for (size_t tap = 0; tap < kept; ++tap) std::memcpy(state[tap], row(piece.tokens + tap), columns * sizeof(float));
+  for (size_t tap = 0; tap < kept; ++tap) {
+    std::memcpy(state[tap], row(piece.tokens + tap), piece.columns * sizeof(float));
+  }
 }
 
 [[gnu::flatten]] void select_states(const scan::Selective& scan, const ScanPiece& piece) {

@@ -17,7 +17,7 @@ struct Stack {
   Place out;
 };
 
-// Up to kSpanTokens consecutive seats, whose slots all chose one matrix. Their activations lie as Product says.
+// Up to kSpanTokens consecutive seats, whose slots all chose one matrix. Their activations lie as Batch says.
 struct Party {
   size_t matrix;
   size_t first_seat;
@@ -161,8 +161,8 @@ class GroupedProductStage final : public Stage {
     const size_t first_column = index * kTileColumns;
     const size_t columns = std::min(kTileColumns, stack.slot_width - first_column);
     float* tile = workshop.scratch(thread);
-    stack.matrices[party.matrix]->multiply(index, workshop.common + party.first_seat * seat_bytes(), party.size, tile,
-                                           kTileColumns, workshop.weights.scratch(thread));
+    const Batch batch{workshop.common + party.first_seat * seat_bytes(), party.size, tile, kTileColumns};
+    workshop.weights.multiply(*stack.matrices[party.matrix], index, batch, thread);
     for (size_t number = 0; number < party.size; ++number) {
       const auto [row, slot] = guests_[party.first_seat + number];
       std::copy_n(tile + number * kTileColumns, columns, stack.out.row(row) + slot * stack.slot_width + first_column);

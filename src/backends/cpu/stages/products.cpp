@@ -18,7 +18,9 @@ struct Bundle {
   std::vector<Factor> products;
   std::vector<RowOp> followers;
 
-  void run(std::span<const RowFacts> rows, size_t first_row, size_t tile, float* scratch, std::byte* packing) const {
+  void run(std::span<const RowFacts> rows, size_t first_row, size_t tile, const Workshop& workshop,
+           size_t thread) const {
+    float* scratch = workshop.scratch(thread);
     const size_t tile_rows = std::min(kSpanTokens, rows.size() - first_row);
     const size_t first_column = tile * kTileColumns;
     const size_t tile_columns = std::min(kTileColumns, columns - first_column);
@@ -26,7 +28,8 @@ struct Bundle {
       return Cursor{rows[first_row + row], first_row + row, scratch, row, first_column, tile_columns};
     };
     for (const auto& [weight, input, out] : products) {
-      weight.multiply(tile, input.span(first_row), tile_rows, cursor(0).at(out), out.stride, packing);
+      workshop.weights.multiply(weight, tile, {input.span(first_row), tile_rows, cursor(0).at(out), out.stride},
+                                thread);
     }
     for (size_t row = 0; row < tile_rows; ++row) {
       for (const RowOp& op : followers) op(cursor(row));
@@ -49,8 +52,7 @@ class ProductStage final : public Stage {
   void run(const Workshop& workshop) override {
     const std::span<const RowFacts> rows = workshop.step.rows(rows_);
     order_.for_each(workshop.pool, divide_up(rows.size(), kSpanTokens), [&](size_t span, auto tile, size_t thread) {
-      bundles_[tile.bundle].run(rows, span * kSpanTokens, tile.index, workshop.scratch(thread),
-                                workshop.weights.scratch(thread));
+      bundles_[tile.bundle].run(rows, span * kSpanTokens, tile.index, workshop, thread);
     });
   }
 

@@ -42,11 +42,9 @@ void PackedWeight::pack_into(std::byte* panels, size_t tile, std::byte* scratch)
   }
 }
 
-void PackedWeight::multiply(size_t tile, const std::byte* activations, size_t tokens, float* out, size_t out_stride,
-                            std::byte* scratch) const {
+void PackedWeight::multiply(size_t tile, const Batch& batch, std::byte* scratch) const {
   if (!is_in_memory) pack_into(scratch, tile, scratch);
-  kernels_.multiply({is_in_memory ? room_of(tile) : scratch, activations, divide_up(rows_of(tile), kLanes), blocks_,
-                     tokens, out, out_stride});
+  kernels_.multiply({is_in_memory ? room_of(tile) : scratch, divide_up(rows_of(tile), kLanes), blocks_}, batch);
 }
 
 }  // namespace lamina::cpu

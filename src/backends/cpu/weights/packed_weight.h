@@ -20,6 +20,7 @@ class PackedWeight {
                size_t nodes);
 
   size_t tiles() const { return divide_up(rows_, kTileColumns); }
+  size_t tile_bytes() const { return kTileColumns / kLanes * panel_bytes(); }
   size_t run_bytes(size_t node) const;
   size_t bytes() const;
   // What `pack` and `multiply` need.
@@ -31,14 +32,12 @@ class PackedWeight {
   void pack(size_t tile, std::byte* scratch) const { pack_into(room_of(tile), tile, scratch); }
 
   // A tile that is not in memory is read and packed on the way, for the same kernel.
-  void multiply(size_t tile, const std::byte* activations, size_t tokens, float* out, size_t out_stride,
-                std::byte* scratch) const;
+  void multiply(size_t tile, const Batch& batch, std::byte* scratch) const;
 
   bool is_in_memory = false;  // each tile has been packed into its room
 
  private:
   size_t panel_bytes() const { return blocks_ * kernels_.weight_block_bytes; }
-  size_t tile_bytes() const { return kTileColumns / kLanes * panel_bytes(); }
   size_t rows_of(size_t tile) const { return std::min(kTileColumns, rows_ - tile * kTileColumns); }
   std::byte* room_of(size_t tile) const { return runs_[tile / run_tiles_] + tile % run_tiles_ * tile_bytes(); }
   void pack_into(std::byte* panels, size_t tile, std::byte* scratch) const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/cpu/weights/lookahead.h"
+
 namespace lamina::cpu {
 
 PackedWeight& Weights::request(std::shared_ptr<const Tensor> tensor, size_t first_row, size_t rows, Use use) {
@@ -41,6 +43,7 @@ void Weights::load(size_t most_bytes, const Topology& topology, ThreadPool& pool
   scratch_ = Region(scratch_bytes_ * pool.size(), Region::Pages::small);
   pack(residents, pool);
   scratch_ = Region(scratch_.size(), Region::Pages::small);  // untouched again, and for good if all is resident
+  lone_lookahead_ = choose_lookahead(TileList(residents), resident_bytes(), scratch_.data(), pool);
 }
 
 void Weights::fetch(std::vector<PackedWeight*>& chosen, ThreadPool& pool) {
@@ -50,17 +53,16 @@ void Weights::fetch(std::vector<PackedWeight*>& chosen, ThreadPool& pool) {
 }
 
 void Weights::pack(std::span<PackedWeight* const> weights, ThreadPool& pool) {
-  tile_ends_.assign(1, 0);
-  for (const PackedWeight* weight : weights) tile_ends_.push_back(tile_ends_.back() + weight->tiles());
-  pool.for_each(tile_ends_.back(), [&](size_t piece, size_t thread) {
-    const size_t index = std::ranges::upper_bound(tile_ends_, piece) - tile_ends_.begin() - 1;
-    weights[index]->pack(piece - tile_ends_[index], scratch(thread));
+  const TileList tiles(weights);
+  pool.for_each(tiles.size(), [&](size_t piece, size_t thread) {
+    const auto [weight, index] = tiles[piece];
+    weight.pack(index, scratch(thread));
   });
   for (PackedWeight* weight : weights) weight->is_in_memory = true;
 }
 
-size_t Weights::bytes() const {
-  size_t total = cache_ ? cache_->capacity() : 0;
+size_t Weights::resident_bytes() const {
+  size_t total = 0;
   for (const Region& region : regions_) total += region.size();
   return total;
 }

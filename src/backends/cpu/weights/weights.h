@@ -26,11 +26,17 @@ class Weights {
   // Brings a stage's chosen experts into memory, as far as they fit. It changes `chosen`.
   void fetch(std::vector<PackedWeight*>& chosen, ThreadPool& pool);
 
+  void multiply(const PackedWeight& weight, size_t tile, Batch batch, size_t thread) const {
+    if (batch.tokens == 1) batch.lookahead = lone_lookahead_;
+    weight.multiply(tile, batch, scratch(thread));
+  }
+
   size_t nodes() const { return nodes_; }
-  std::byte* scratch(size_t thread) const { return scratch_.data() + thread * scratch_bytes_; }
-  size_t bytes() const;
+  size_t bytes() const { return resident_bytes() + (cache_ ? cache_->capacity() : 0); }
 
  private:
+  std::byte* scratch(size_t thread) const { return scratch_.data() + thread * scratch_bytes_; }
+  size_t resident_bytes() const;
   std::vector<PackedWeight*> choose_residents(size_t most_bytes);
   void pack(std::span<PackedWeight* const> weights, ThreadPool& pool);
 
@@ -46,7 +52,7 @@ class Weights {
   std::optional<ExpertCache> cache_;
   size_t scratch_bytes_ = 0;  // of each thread
   Region scratch_;
-  std::vector<size_t> tile_ends_;  // of the weights being packed
+  size_t lone_lookahead_ = kFarLookahead;  // for one token
 };
 
 }  // namespace lamina::cpu

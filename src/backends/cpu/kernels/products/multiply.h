@@ -56,16 +56,31 @@ constexpr size_t kFewestToUnpack = kParts > 1                                ? 8
                                    : kGroups<Panel> == 1 && !kIsFloat<Panel> ? SIZE_MAX
                                                                              : 24;
 
-// About what memory delivers during the time that it takes to answer, several times over.
-inline constexpr size_t kPrefetchBytes = 4096;
-
 template <typename Panel>
 constexpr size_t kLines = divide_up(sizeof(Panel), kLineBytes);
 
 // A burst of prefetches would fill the core's queue of misses and stall it, so callers spread them over their work.
-LAMINA_INLINE void prefetch_after(const void* place, size_t line) {
-  __builtin_prefetch(static_cast<const char*>(place) + kPrefetchBytes + line * kLineBytes);
+// They stop at the second cache, whose queue is the longer.
+LAMINA_INLINE void prefetch_line(const char* place, size_t line) {
+  __builtin_prefetch(place + line * kLineBytes, 0, 2);
 }
+
+// One panel, as it lies in memory.
+template <typename Panel>
+struct Packed {
+  const Panel* blocks;
+  size_t count;
+  size_t lookahead;
+};
+
+template <typename Panel>
+struct PackedBlock {
+  const Panel& block;
+  const char* ahead;  // what is prefetched while it is read
+
+  PackedBlock(const Packed<Panel>& panel, size_t index)
+      : block(panel.blocks[index]), ahead(reinterpret_cast<const char*>(&block) + panel.lookahead) {}
+};
 
 // Decodes a strip where it lies.
 template <typename Panel>
@@ -73,17 +88,17 @@ struct Streamed {
   static constexpr size_t kStripBytes = sizeof(Panel) / kStrips<Panel>;
   static constexpr size_t kStripLines = divide_up(kStripBytes, kLineBytes);
 
-  const char* place;
+  const char* ahead;
   decltype(strip_of(std::declval<Panel>(), 0)) strip;
 
-  Streamed(const Panel& block, size_t index)
-      : place(reinterpret_cast<const char*>(&block) + index * kStripBytes), strip(strip_of(block, index)) {}
+  Streamed(PackedBlock<Panel> from, size_t index)
+      : ahead(from.ahead + index * kStripBytes), strip(strip_of(from.block, index)) {}
 
   auto step(size_t i) {
     LAMINA_UNROLL
     for (size_t line = i * kStripLines / kStripSteps<Panel>; line < (i + 1) * kStripLines / kStripSteps<Panel>;
          ++line) {
-      prefetch_after(place, line);
+      prefetch_line(ahead, line);
     }
     return strip.step(i);
   }
@@ -137,7 +152,7 @@ const Unpacked<Panel>& steps_of(const Unpacked<Panel>& weights) {
   return weights;  // NOLINT(bugprone-return-const-ref-from-parameter): it is never a temporary
 }
 template <typename Panel>
-Streamed<Panel> steps_of(const Panel& block) {
+Streamed<Panel> steps_of(PackedBlock<Panel> block) {
   static_assert(kStrips<Panel> == 1);
   return {block, 0};
 }
@@ -186,7 +201,7 @@ Ints unit_factor() {
 }
 
 template <typename Panel, size_t kTokens>
-void add_groups(const Panel& block, const Ints* factors, const Activations<Panel>* x, Ints (&sums)[kTokens]) {
+void add_groups(PackedBlock<Panel> block, const Ints* factors, const Activations<Panel>* x, Ints (&sums)[kTokens]) {
   constexpr size_t kStripGroups = kGroups<Panel> / kStrips<Panel>;
   LAMINA_LOOP
   for (size_t index = 0; index < kStrips<Panel>; ++index) {
@@ -261,11 +276,11 @@ void add_block(const Weights& weights, const panels::FloatFactors<kGroups<Panel>
 
 // A whole panel for a few tokens, straight from its packed form.
 template <typename Panel, size_t kTokens>
-[[gnu::flatten, gnu::noinline]] void stream_panel(const Panel* blocks, size_t count, const Activations<Panel>* x,
-                                                  size_t stride, float* __restrict totals) {
+[[gnu::flatten, gnu::noinline]] void stream_panel(Packed<Panel> panel, const Activations<Panel>* x, size_t stride,
+                                                  float* __restrict totals) {
   alignas(64) float held[kTokens * kLanes] = {};  // in registers, where there are enough
-  for (const Panel* block = blocks; block != blocks + count; ++block, x += stride) {
-    add_block<Panel, kTokens>(*block, factors_of(*block), x, held);
+  for (size_t index = 0; index < panel.count; ++index, x += stride) {
+    add_block<Panel, kTokens>(PackedBlock(panel, index), factors_of(panel.blocks[index]), x, held);
   }
   LAMINA_UNROLL
   for (size_t t = 0; t < kTokens; ++t) store(totals + t * kLanes, load(held + t * kLanes));
@@ -274,17 +289,18 @@ template <typename Panel, size_t kTokens>
 // A whole panel for tiles of tokens, each of which prefetches its share of a later block. Only a panel that decodes
 // once is given a part of a tile.
 template <typename Panel>
-[[gnu::flatten, gnu::noinline]] void unpack_panel(const Panel* blocks, size_t count, const Activations<Panel>* x,
-                                                  size_t stride, size_t tokens, float* totals) {
+[[gnu::flatten, gnu::noinline]] void unpack_panel(Packed<Panel> panel, const Activations<Panel>* x, size_t stride,
+                                                  size_t tokens, float* totals) {
   constexpr size_t kTile = kTileTokens<Panel>;
   const size_t share = divide_up(kLines<Panel>, tokens / kTile + tokens % kTile);
   for (size_t t = 0; t < tokens; ++t) store(totals + t * kLanes, Floats{});
-  for (const Panel* block = blocks; block != blocks + count; ++block, x += stride) {
-    const Unpacked<Panel> weights(*block);
-    const auto factors = factors_of(*block);
+  for (size_t index = 0; index < panel.count; ++index, x += stride) {
+    const PackedBlock packed(panel, index);
+    const Unpacked<Panel> weights(packed.block);
+    const auto factors = factors_of(packed.block);
     size_t line = 0;
     const auto add = [&]<size_t kTokens>(size_t t) {
-      for (size_t i = 0; line < kLines<Panel> && i < share; ++i) prefetch_after(block, line++);
+      for (size_t i = 0; line < kLines<Panel> && i < share; ++i) prefetch_line(packed.ahead, line++);
       add_block<Panel, kTokens>(*opaque(&weights), *opaque(&factors), x + t, totals + t * kLanes);
     };
     size_t t = 0;
@@ -296,12 +312,12 @@ template <typename Panel>
 }
 
 template <typename Panel>
-void multiply_panel(const Panel* blocks, size_t count, const Activations<Panel>* x, size_t tokens, float* totals) {
+void multiply_panel(Packed<Panel> panel, const Activations<Panel>* x, size_t tokens, float* totals) {
   if constexpr (kTileTokens<Panel> == 1) {
-    unpack_panel(blocks, count, x, tokens, tokens, totals);
+    unpack_panel(panel, x, tokens, tokens, totals);
   } else if constexpr (Panel::kDecodesOnce) {
-    if (tokens == 1) return stream_panel<Panel, 1>(blocks, count, x, 1, totals);
-    unpack_panel(blocks, count, x, tokens, tokens, totals);
+    if (tokens == 1) return stream_panel<Panel, 1>(panel, x, 1, totals);
+    unpack_panel(panel, x, tokens, tokens, totals);
   } else {
     static constexpr auto kStreams = []<size_t... kLess>(std::index_sequence<kLess...>) {
       return std::array{stream_panel<Panel, kLess + 1>...};
@@ -309,25 +325,24 @@ void multiply_panel(const Panel* blocks, size_t count, const Activations<Panel>*
     size_t t = 0;
     if constexpr (kFewestToUnpack<Panel> <= kSpanTokens) {
       t = tokens < kFewestToUnpack<Panel> ? 0 : round_down(tokens, kTileTokens<Panel>);
-      if (t != 0) unpack_panel(blocks, count, x, tokens, t, totals);
+      if (t != 0) unpack_panel(panel, x, tokens, t, totals);
     }
     for (; t < tokens; t += kStreamTokens) {
-      kStreams[std::min(kStreamTokens, tokens - t) - 1](blocks, count, x + t, tokens, totals + t * kLanes);
+      kStreams[std::min(kStreamTokens, tokens - t) - 1](panel, x + t, tokens, totals + t * kLanes);
     }
   }
 }
 
 template <typename Panel>
-void multiply(const Product& product) {
-  const auto* x = reinterpret_cast<const Activations<Panel>*>(product.activations);
-  const size_t tokens = product.tokens;
-  if (tokens == 0) return;
+void multiply(const Panels& panels, const Batch& batch) {
+  const auto* x = reinterpret_cast<const Activations<Panel>*>(batch.activations);
+  if (batch.tokens == 0) return;
   alignas(64) float totals[kSpanTokens * kLanes];
-  for (size_t panel = 0; panel < product.panels; ++panel) {
-    const Panel* blocks = reinterpret_cast<const Panel*>(product.weights) + panel * product.blocks;
-    multiply_panel(blocks, product.blocks, x, tokens, totals);
-    for (size_t t = 0; t < tokens; ++t) {
-      store(product.out + t * product.out_stride + panel * kLanes, load(totals + t * kLanes));
+  for (size_t panel = 0; panel < panels.count; ++panel) {
+    const Panel* blocks = reinterpret_cast<const Panel*>(panels.bytes) + panel * panels.blocks;
+    multiply_panel<Panel>({blocks, panels.blocks, batch.lookahead}, x, batch.tokens, totals);
+    for (size_t t = 0; t < batch.tokens; ++t) {
+      store(batch.out + t * batch.out_stride + panel * kLanes, load(totals + t * kLanes));
     }
   }
 }

@@ -19,10 +19,6 @@ LAMINA_INLINE Floats widen_halves(const uint16_t* from) { return _mm256_cvtph_ps
 LAMINA_INLINE Ints widen_words(const uint16_t* from) { return Ints(_mm256_cvtepu16_epi32(load_half(from))); }
 LAMINA_INLINE Ints widen_bytes(const int8_t* from) { return Ints(_mm256_cvtepi8_epi32(_mm_loadu_si64(from))); }
 
-LAMINA_INLINE void narrow_to_halves(uint16_t* to, Floats value) {
-  _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
-}
-
 LAMINA_INLINE __m256i spread_word(const void* word) { return _mm256_set1_epi32(read<int32_t>(word)); }
 
 #if defined(__AVXVNNI__)

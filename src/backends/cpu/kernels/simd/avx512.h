@@ -27,11 +27,6 @@ LAMINA_INLINE Ints widen_bytes(const int8_t* from) {
   return Ints(_mm512_maskz_cvtepi8_epi32(kAllLanes, _mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
 }
 
-LAMINA_INLINE void narrow_to_halves(uint16_t* to, Floats value) {
-  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
-                      _mm512_maskz_cvtps_ph(kAllLanes, value, _MM_FROUND_TO_NEAREST_INT));
-}
-
 LAMINA_INLINE Ints dot_words(Ints sums, Ints a, Ints b) {
   return Ints(_mm512_dpwssd_epi32(__m512i(sums), __m512i(a), __m512i(b)));
 }

@@ -11,7 +11,6 @@
 //   widen_halves(p)          f16 to float
 //   widen_words(p)           uint16 to int32
 //   widen_bytes(p)           int8 to int32
-//   narrow_to_halves(p, v)   float to f16
 //   dot_words(sums, a, b)    in each lane, two products of int16, added to `sums`
 //   dot_words(sums, a, p)    the same with the two int16 at p
 //   dot_bytes(sums, w, p)    in each lane, the products of four uint8 and the four int8 at p, added to `sums`

@@ -20,9 +20,6 @@ LAMINA_INLINE Ints widen_words(const uint16_t* from) { return Ints(vmovl_u16(vld
 LAMINA_INLINE Ints widen_bytes(const int8_t* from) {
   return vmovl_s16(vget_low_s16(vmovl_s8(vcreate_s8(read<uint32_t>(from)))));
 }
-LAMINA_INLINE void narrow_to_halves(uint16_t* to, Floats value) {
-  vst1_u16(to, vreinterpret_u16_f16(vcvt_f16_f32(value)));
-}
 
 LAMINA_INLINE Ints dot_words(Ints sums, Ints a, Ints b) {
   const int32x4_t low = vmull_s16(vget_low_s16(int16x8_t(a)), vget_low_s16(int16x8_t(b)));

@@ -47,10 +47,6 @@ LAMINA_PLAIN Ints widen_bytes(const int8_t* from) {
   return by_lane<Ints>([&](size_t i) { return static_cast<int32_t>(from[i]); });
 }
 
-LAMINA_PLAIN void narrow_to_halves(uint16_t* to, Floats value) {
-  for (size_t i = 0; i < kRegisterLanes; ++i) to[i] = to_f16(value[i]);
-}
-
 LAMINA_INLINE Ints dot_words(Ints sums, Ints a, Ints b) {
   return sums + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
 }

@@ -133,12 +133,6 @@ LAMINA_INLINE void store(float* to, Floats value) {
   }
 }
 
-LAMINA_INLINE void store_halves(uint16_t* to, Floats value) {
-  LAMINA_UNROLL
-  for (size_t part = 0; part < kParts; ++part)
-    native::narrow_to_halves(to + part * native::kRegisterLanes, value.parts[part]);
-}
-
 // Keeps the low bits of each lane.
 template <typename Narrow>
 LAMINA_INLINE void store_narrow(Narrow* to, Ints value) {

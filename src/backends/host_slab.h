@@ -10,7 +10,7 @@ namespace lamina {
 // A slab in main memory.
 class HostSlab final : public Slab {
  public:
-  explicit HostSlab(size_t bytes) : region_(bytes, Region::Pages::huge) {}
+  explicit HostSlab(Region region) : region_(std::move(region)) {}
 
   static std::byte* bytes_of(const Slab& slab) { return static_cast<const HostSlab&>(slab).region_.data(); }
 

@@ -1,9 +1,13 @@
 #include "base/region.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <new>
 #include <utility>
+
+#include "base/arithmetic.h"
 
 namespace lamina {
 
@@ -20,6 +24,13 @@ Region::Region(Region&& other) noexcept : bytes_(std::exchange(other.bytes_, {})
 Region& Region::operator=(Region&& other) noexcept {
   std::swap(bytes_, other.bytes_);
   return *this;
+}
+
+Region Region::cut(size_t bytes) {
+  Region front;
+  front.bytes_ = bytes_.first(bytes);
+  bytes_ = bytes_.subspan(std::min(bytes_.size(), round_up(bytes, sysconf(_SC_PAGESIZE))));
+  return front;
 }
 
 Region::~Region() {

@@ -18,6 +18,9 @@ class Region {
   Region& operator=(Region&& other) noexcept;
   ~Region();
 
+  // Gives up its first `bytes`, and the rest of their last page, as a region of their own.
+  Region cut(size_t bytes);
+
   std::byte* data() const { return bytes_.data(); }
   size_t size() const { return bytes_.size(); }
 

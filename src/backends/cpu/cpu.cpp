@@ -13,7 +13,7 @@ namespace lamina::cpu {
 namespace {
 
 // Raise it with any change to a result's bits or to the layout of a slab: caches on disk depend on both.
-constexpr int kArithmeticVersion = 1;
+constexpr int kArithmeticVersion = 2;
 
 std::unique_ptr<Stage> compile(const Phase& phase, const Compilation& compilation) {
   if (phase.kind == Phase::Kind::rows) return make_row_stage(phase, compilation);
@@ -65,7 +65,12 @@ class CpuBackend final : public Backend {
     weights_.load(options.most_weight_bytes, topology_, pool_);
   }
 
-  std::unique_ptr<Slab> allocate(size_t bytes) override { return std::make_unique<HostSlab>(bytes); }
+  std::unique_ptr<Slab> allocate(size_t bytes) override {
+    // Most slabs are smaller than a huge page, so they are cut from a larger region.
+    constexpr size_t kStockBytes = size_t{32} << 20;
+    if (slab_stock_.size() < bytes) slab_stock_ = Region(std::max(kStockBytes, bytes), Region::Pages::huge);
+    return std::make_unique<HostSlab>(slab_stock_.cut(bytes));
+  }
 
   Outputs run(std::span<const Run> runs) override {
     step_.assign(runs);
@@ -122,6 +127,7 @@ class CpuBackend final : public Backend {
   std::vector<std::unique_ptr<Stage>> stages_;
   Region thread_scratch_;
   Region common_scratch_;
+  Region slab_stock_;
   Step step_;
 };
 

@@ -10,7 +10,9 @@ class ReferenceBackend final : public Backend {
  public:
   ReferenceBackend(Graph graph, MemoryPlan plan) : graph_(std::move(graph)), plan_(std::move(plan)) {}
 
-  std::unique_ptr<Slab> allocate(size_t bytes) override { return std::make_unique<HostSlab>(bytes); }
+  std::unique_ptr<Slab> allocate(size_t bytes) override {
+    return std::make_unique<HostSlab>(Region(bytes, Region::Pages::small));
+  }
 
   Outputs run(std::span<const Run> runs) override {
     Step step;

@@ -49,8 +49,24 @@ struct RoundedBlock {
   }
 };
 
-// Strips of kLanes that a tile takes at once: two where the registers hold their sums, to hide the latency.
-constexpr size_t strips_for(size_t queries) { return 2 * queries * kParts + 4 <= native::kRegisters ? 2 : 1; }
+// Queries that share one pass over keys or values: their sums fill at most three quarters of the registers.
+constexpr size_t kPassQueries = kParts == 1 ? kTileQueries : kTileQueries / 2;
+
+// The next size of pass below `queries` that is compiled.
+constexpr size_t fewer_than(size_t queries) { return queries > 8 ? 8 : queries > 6 ? 6 : queries - 1; }
+
+// Strips of kLanes that a pass takes at once: two if one gives too few sums to hide the latency, and they fit. With
+// one, a query's number is broadcast by the multiplication itself.
+constexpr size_t strips_for(size_t queries) { return queries * kParts < 8 ? 2 : 1; }
+
+// Calls pass<n>(first) for runs of n queries, as long as they can be, that cover those from `first` to `end`.
+template <size_t kQueries = kPassQueries, typename Pass>
+void in_passes(size_t first, size_t end, const Pass& pass) {
+  for (; first + kQueries <= end; first += kQueries) pass.template operator()<kQueries>(first);
+  if constexpr (kQueries > 1) {
+    if (first < end) in_passes<fewer_than(kQueries)>(first, end, pass);
+  }
+}
 
 template <typename Block, size_t kQueries>
 void score_page(const Block* blocks, const Block* ahead, size_t count, size_t half, const float* queries,
@@ -76,12 +92,9 @@ void score_page(const Block* blocks, const Block* ahead, size_t count, size_t ha
   }
 }
 
-template <typename Block, size_t kQueries = kTileQueries>
-[[gnu::flatten, gnu::noinline]] void score(const Shelf& keys, size_t first, size_t end, const float* queries,
-                                           size_t count, float* scores) {
-  if constexpr (kQueries > 1) {
-    if (count < kQueries) return score<Block, kQueries - 1>(keys, first, end, queries, count, scores);
-  }
+template <typename Block, size_t kQueries>
+[[gnu::flatten, gnu::noinline]] void score_pass(const Shelf& keys, size_t first, size_t end, const float* queries,
+                                                float* scores) {
   for (size_t page = first / kPageTokens; page * kPageTokens < end; ++page) {
     for (size_t half = 0; half < 2; half += strips_for(kQueries)) {
       score_page<Block, kQueries>(reinterpret_cast<const Block*>(keys.pages[page]),
@@ -121,18 +134,29 @@ void mix_strips(const Shelf& values, size_t first_strip, size_t first, size_t en
   for (size_t i = 0; i < kQueries * kStrips; ++i) store(place(i), sums[i]);
 }
 
-template <typename Block, size_t kQueries = kTileQueries>
-[[gnu::flatten, gnu::noinline]] void mix(const Shelf& values, size_t first, size_t end, const float* weights,
-                                         size_t count, float* sums) {
-  if constexpr (kQueries > 1) {
-    if (count < kQueries) return mix<Block, kQueries - 1>(values, first, end, weights, count, sums);
-  }
+template <typename Block, size_t kQueries>
+[[gnu::flatten, gnu::noinline]] void mix_pass(const Shelf& values, size_t first, size_t end, const float* weights,
+                                              float* sums) {
   const size_t strips = values.size / kLanes;
   size_t strip = 0;
   if constexpr (strips_for(kQueries) == 2) {
     for (; strip + 2 <= strips; strip += 2) mix_strips<Block, kQueries, 2>(values, strip, first, end, weights, sums);
   }
   for (; strip < strips; ++strip) mix_strips<Block, kQueries, 1>(values, strip, first, end, weights, sums);
+}
+
+template <typename Block>
+void score(const Shelf& keys, size_t first, size_t end, const float* queries, size_t count, float* scores) {
+  in_passes(0, count, [&]<size_t kQueries>(size_t query) {
+    score_pass<Block, kQueries>(keys, first, end, queries + query, scores + query * kSegmentTokens);
+  });
+}
+
+template <typename Block>
+void mix(const Shelf& values, size_t first, size_t end, const float* weights, size_t count, float* sums) {
+  in_passes(0, count, [&]<size_t kQueries>(size_t query) {
+    mix_pass<Block, kQueries>(values, first, end, weights + query * kSegmentTokens, sums + query * values.size);
+  });
 }
 
 CacheKernels cache_kernels(StorageType type) {
@@ -146,25 +170,33 @@ CacheKernels cache_kernels(StorageType type) {
   }
 }
 
-[[gnu::flatten]] Softmax soften(float* scores, size_t first, size_t end, ScoreBias bias) {
-  const Floats hidden = spread(-__builtin_inff());
-  const size_t start = first / kLanes * kLanes;
-  Floats largest = hidden;
+void add_bias(float* scores, size_t start, size_t end, ScoreBias bias) {
   for (size_t i = start; i < end; i += kLanes) {
-    const Ints slots = lane_numbers() + static_cast<int32_t>(i);
+    const Floats slots = to_floats(lane_numbers() + static_cast<int32_t>(i));
     Floats score = load(scores + i);
     if (bias.cap != 0) score = tanh(score / bias.cap) * bias.cap;
     if (bias.gain != 1) score = score * bias.gain;
-    if (bias.slope != 0) score = fused(magnitude(to_floats(slots) - bias.distance), spread(-bias.slope), score);
-    if (i < first) score = select(slots < static_cast<int32_t>(first), hidden, score);
-    if (i + kLanes > end) score = select(slots < static_cast<int32_t>(end), score, hidden);
+    if (bias.slope != 0) score = fused(magnitude(slots - bias.distance), spread(-bias.slope), score);
     store(scores + i, score);
-    largest = larger(score, largest);
   }
+}
+
+[[gnu::flatten]] Softmax soften(float* scores, size_t first, size_t end, ScoreBias bias) {
+  const Floats hidden = spread(-__builtin_inff());
+  const size_t start = first / kLanes * kLanes;
+  const size_t last = (end - 1) / kLanes * kLanes;
+  if (bias.cap != 0 || bias.gain != 1 || bias.slope != 0) add_bias(scores, start, end, bias);
+  if (start < first)
+    store(scores + start, select(lane_numbers() < static_cast<int32_t>(first - start), hidden, load(scores + start)));
+  if (last + kLanes > end)
+    store(scores + last, select(lane_numbers() < static_cast<int32_t>(end - last), load(scores + last), hidden));
+
+  Floats largest = hidden;
+  for (size_t i = start; i < end; i += kLanes) largest = larger(load(scores + i), largest);
   const float peak = fold(largest, kLarger);
   Floats totals{};
   for (size_t i = start; i < end; i += kLanes) {
-    const Floats weights = exp(load(scores + i) - peak);
+    const Floats weights = falling_exp(load(scores + i) - peak);
     store(scores + i, weights);
     totals = totals + weights;
   }

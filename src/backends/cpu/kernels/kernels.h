@@ -50,8 +50,8 @@ struct ProductKernels {
 
 // Attention is cut at fixed positions into segments, each with a softmax of its own, which merge in order.
 inline constexpr size_t kSegmentTokens = 256;
-// Queries that share one pass over keys or values: 12 of AVX2's 16 registers hold their sums.
-inline constexpr size_t kTileQueries = 6;
+// Queries that share a call on keys or values.
+inline constexpr size_t kTileQueries = 12;
 
 // One head's keys, or values, in a segment. Slots count from the segment's start.
 struct Shelf {

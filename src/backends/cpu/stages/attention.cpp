@@ -19,7 +19,7 @@ namespace {
 
 constexpr size_t kSegmentPages = kSegmentTokens / kPageTokens;
 // Queries that use a segment while it is in the cache.
-constexpr size_t kCohortQueries = 16 * kTileQueries;
+constexpr size_t kCohortQueries = 8 * kTileQueries;
 // A key head with more query heads than this is shared out in bands, so that one row gives several threads work.
 constexpr size_t kMostBandHeads = 32;
 // For the segments of a few long sequences, when threads share them out. Only what is used is touched.

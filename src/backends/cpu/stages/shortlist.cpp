@@ -18,7 +18,7 @@ static_assert(kSegmentTokens % op::Shortlist::kLargestBlock == 0, "no block lies
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 // A piece of scoring: enough entries to pay for arranging its queries, and enough queries to pay for reading its keys.
 constexpr size_t kPieceEntries = 4 * kSegmentTokens;
-constexpr size_t kScoringQueries = 8 * kTileQueries;
+constexpr size_t kScoringQueries = 4 * kTileQueries;
 // For the scores that wait for their list. A step with more goes in batches of rows.
 constexpr size_t kScoreBytesPerThread = size_t{4} << 20;
 

@@ -31,6 +31,16 @@ LAMINA_INLINE Floats exp(Floats x) {
   return select(x < -87.0F, Floats{}, series * power);
 }
 
+// The same for x <= 0, as softmax needs it, in seven multiplications: 2^n 2^f with |f| <= 1 / 2, where the polynomial
+// is good to 2e-7. Rounding x / ln(2) costs only results that are small.
+LAMINA_INLINE Floats falling_exp(Floats x) {
+  const Floats exponent = x * 1.44269504F;
+  const Floats shifted = exponent + (kRoundingShift + 127);
+  const Floats f = exponent - (shifted - (kRoundingShift + 127));
+  const Floats series = polynomial(f, 0.00132647271F, 0.00967151286F, 0.0555073375F, 0.240222421F, 0.693146978F, 1.0F);
+  return select(x < -87.0F, Floats{}, series * from_bits(bits_of(shifted) << 23));
+}
+
 // value * sigmoid(x)
 LAMINA_INLINE Floats gated(Floats value, Floats x) { return value / (exp(Floats{} - x) + 1.0F); }
 

@@ -16,6 +16,7 @@ function(lamina_instruction_sets target)
     lamina_instruction_set(${target} avx_vnni LAMINA_AVX2 -march=haswell -mavxvnni)
     lamina_instruction_set(${target} avx512 LAMINA_AVX512 -march=cascadelake)
   elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-    lamina_instruction_set(${target} neon LAMINA_NEON -march=armv8.2-a+dotprod)
+    # GCC would move all of a block's loads to its start, and spill them.
+    lamina_instruction_set(${target} neon LAMINA_NEON -march=armv8.2-a+dotprod $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
   endif()
 endfunction()

@@ -81,12 +81,12 @@ class BenchCommand : public Command {
     const Blueprint blueprint = blueprint_for(tests);
     for (const Workload& work : tests) check_workload(blueprint.plan, work);
     const EngineParts parts = load(blueprint);
+    const Effort limits = is_profiled_ ? profiler_of(parts).limits() : Effort();
     if (!wants_json_) {
       print(fmt::format("{}\n\n", parts.backend->describe()));
       print("| work     | tokens |  depth | streams |     tokens a second |\n");
       print("| -------- | -----: | -----: | ------: | ------------------: |\n");
     }
-    const Effort limits = is_profiled_ ? profiler_of(parts).limits() : Effort();
     auto records = nlohmann::ordered_json::array();
     std::string profiles = is_profiled_ ? describe_limits(limits) : "";
     for (const Workload& work : tests) {

@@ -39,15 +39,18 @@ decltype(auto) strip_of(const Panel& block, size_t index) {
   }
 }
 
-// Tokens that share each load of weights. Their sums fill eight registers, or twelve for floats, which need no
-// temporaries; twice as many where a vector takes four of 32.
+// Tokens that share each load of weights. Each has two vectors of integer sums, or one of floats, in registers.
+struct TileSizes {
+  size_t integers;
+  size_t floats;
+  size_t streamed;  // the most that take a block straight from its packed form, whose decoding needs registers too
+};
+inline constexpr TileSizes kTiles = kParts == 1                ? TileSizes{8, 12, 8}
+                                    : kParts == 2              ? TileSizes{4, 6, 4}
+                                    : native::kRegisters == 32 ? TileSizes{3, 6, 3}
+                                                               : TileSizes{1, 1, 1};
 template <typename Panel>
-constexpr size_t kTileTokens = kParts == 1                       ? (kIsFloat<Panel> ? 12 : 8)
-                               : native::kRegisters < 8 * kParts ? 1
-                                                                 : (kIsFloat<Panel> ? 6 : 4);
-
-// The most tokens that take a block straight from its packed form, whose decoding needs registers too.
-inline constexpr size_t kStreamTokens = kParts == 1 ? 8 : 4;
+constexpr size_t kTileTokens = kIsFloat<Panel> ? kTiles.floats : kTiles.integers;
 
 // With fewer tokens, decoding a block again for each pass is quicker than storing it. For a short block it always is,
 // if a pass can keep its totals in registers.
@@ -321,14 +324,14 @@ void multiply_panel(Packed<Panel> panel, const Activations<Panel>* x, size_t tok
   } else {
     static constexpr auto kStreams = []<size_t... kLess>(std::index_sequence<kLess...>) {
       return std::array{stream_panel<Panel, kLess + 1>...};
-    }(std::make_index_sequence<kStreamTokens>());
+    }(std::make_index_sequence<kTiles.streamed>());
     size_t t = 0;
     if constexpr (kFewestToUnpack<Panel> <= kSpanTokens) {
       t = tokens < kFewestToUnpack<Panel> ? 0 : round_down(tokens, kTileTokens<Panel>);
       if (t != 0) unpack_panel(panel, x, tokens, t, totals);
     }
-    for (; t < tokens; t += kStreamTokens) {
-      kStreams[std::min(kStreamTokens, tokens - t) - 1](panel, x + t, tokens, totals + t * kLanes);
+    for (; t < tokens; t += kTiles.streamed) {
+      kStreams[std::min(kTiles.streamed, tokens - t) - 1](panel, x + t, tokens, totals + t * kLanes);
     }
   }
 }

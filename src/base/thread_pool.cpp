@@ -97,7 +97,7 @@ void ThreadPool::run(size_t pieces, const void* work, Call call) {
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
-// Its next neighbours come first, since their weights lie on the same memory node.
+// Its next neighbours come first, since their weights mostly lie on the same memory node.
 void ThreadPool::take_pieces(size_t thread) {
   size_t done = drain(thread, thread);
   for (size_t distance = 1; distance < size(); ++distance) {

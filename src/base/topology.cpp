@@ -12,6 +12,8 @@
 namespace lamina {
 namespace {
 
+using Bitmap = std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)>;
+
 // A group without a quota says "max", which reads as 0, or -1.
 size_t quota_cores() {
   size_t cores = SIZE_MAX;
@@ -30,7 +32,7 @@ size_t quota_cores() {
 }
 
 void restrict_to_affinity(hwloc_topology_t machine) {
-  const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> allowed(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+  const Bitmap allowed(hwloc_bitmap_alloc(), hwloc_bitmap_free);
   if (allowed && hwloc_get_cpubind(machine, allowed.get(), HWLOC_CPUBIND_THREAD) == 0) {
     hwloc_topology_restrict(machine, allowed.get(), HWLOC_RESTRICT_FLAG_REMOVE_CPULESS);
   }
@@ -54,6 +56,14 @@ std::vector<const hwloc_obj*> even_nodes(hwloc_topology_t machine, size_t cores)
   return nodes;
 }
 
+// As numactl sets one.
+bool has_memory_policy(hwloc_topology_t machine) {
+  const Bitmap nodes(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+  hwloc_membind_policy_t policy = HWLOC_MEMBIND_DEFAULT;
+  return nodes && hwloc_get_membind(machine, nodes.get(), &policy, HWLOC_MEMBIND_THREAD) == 0 &&
+         (policy == HWLOC_MEMBIND_BIND || policy == HWLOC_MEMBIND_INTERLEAVE);
+}
+
 }  // namespace
 
 Topology::Topology() : machine_(nullptr, hwloc_topology_destroy) {
@@ -72,7 +82,7 @@ void Topology::bind_this_thread(size_t node) const {
 }
 
 void Topology::bind_memory(std::span<std::byte> bytes, size_t node) const {
-  if (nodes_.empty() || bytes.empty()) return;
+  if (nodes_.empty() || bytes.empty() || has_memory_policy(machine_.get())) return;
   // Without the strict flag, a node that is full spills into the others.
   hwloc_set_area_membind(machine_.get(), bytes.data(), bytes.size(), nodes_[node]->nodeset, HWLOC_MEMBIND_BIND,
                          HWLOC_MEMBIND_BYNODESET);

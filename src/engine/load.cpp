@@ -5,21 +5,16 @@
 
 #include "backends/cpu/cpu.h"
 #include "backends/reference/reference.h"
-#include "base/byte_size.h"
 #include "base/error.h"
 #include "base/free_memory.h"
 #include "base/log.h"
+#include "engine/fitting.h"
 #include "engine/identity.h"
 #include "graph/passes/passes.h"
-#include "memory/footprint.h"
 
 namespace lamina {
 namespace {
 
-constexpr size_t kWorkingReserve = size_t{256} << 20;  // for a step's buffers, the tokenizer and the program
-constexpr size_t kLeastRoom = size_t{64} << 20;        // even where the weights alone seem to fill the memory
-constexpr size_t kCacheBesideContext = size_t{1} << 30;
-constexpr size_t kContextGranule = 256;
 constexpr size_t kLeastOutputs = 64;
 
 void check(const ModelOptions& options) {
@@ -39,20 +34,6 @@ StorageType usual_cache_type(const Graph& graph) {
   return is_brief ? StorageType::f32 : StorageType::f16;
 }
 
-bool takes_whole_runs(const MemoryPlan& plan) { return plan.looks_ahead || plan.has_source; }
-
-bool wants_all_rows(const Blueprint& blueprint) {
-  return blueprint.plan.looks_ahead && blueprint.model.purpose.pooling == Pooling::none;
-}
-
-// The longest run whose values fit into `budget`. Few of the widest are alive at a time.
-size_t longest_whole_run(const Blueprint& blueprint, size_t budget) {
-  const Graph& graph = blueprint.model.graph;
-  size_t widest = 1;
-  for (const Node& node : graph.nodes) widest = std::max(widest, node.rows == Rows::outputs ? 0 : node.width);
-  return budget / ((4 * widest + (wants_all_rows(blueprint) ? graph[graph.output].width : 0)) * sizeof(float));
-}
-
 std::optional<Token> mask_token(const Blueprint& blueprint) {
   if (blueprint.model.purpose.gives != Gives::masked_tokens) return std::nullopt;
   const std::optional<int64_t> id = blueprint.checkpoint.metadata.integer("tokenizer.ggml.mask_token_id");
@@ -62,9 +43,9 @@ std::optional<Token> mask_token(const Blueprint& blueprint) {
 
 StepLimits step_limits(const Blueprint& blueprint) {
   const ModelOptions& options = blueprint.options;
-  const size_t tokens = options.step_tokens + (takes_whole_runs(blueprint.plan) ? blueprint.model.context : 0);
+  const size_t tokens = options.step_tokens + (blueprint.takes_whole_runs() ? blueprint.model.context : 0);
   const size_t outputs = std::min(options.step_tokens, std::max(options.most_sequences, kLeastOutputs));
-  return {tokens, wants_all_rows(blueprint) ? tokens : outputs, blueprint.model.context};
+  return {tokens, blueprint.wants_all_rows() ? tokens : outputs, blueprint.model.context};
 }
 
 void trace_into(Blueprint& blueprint, std::span<const Checkpoint> adapters, size_t context) {
@@ -82,63 +63,7 @@ void trace_into(Blueprint& blueprint, std::span<const Checkpoint> adapters, size
   blueprint.model = std::move(model);
 }
 
-size_t bytes_of(const Checkpoint& checkpoint) {
-  size_t bytes = 0;
-  for (const auto& [name, tensor] : checkpoint.tensors) bytes += tensor.bytes();
-  return bytes;
-}
-
-// What weights and pool may take without crowding the machine.
-size_t room_for_model() {
-  const size_t free = free_memory() / 10 * 9;
-  return free - std::min(kWorkingReserve, free / 4);
-}
-
-// Weights that do not fit anyway leave it an eighth.
-size_t room_for_pool(const Blueprint& blueprint, size_t room) {
-  const size_t weights = blueprint.weight_bytes();
-  return std::max(kLeastRoom, weights <= room ? room - weights : room / 8);
-}
-
-// A pool that may never fill is no reason to leave weights that fit in the file.
-void fit_weights(Blueprint& blueprint, size_t room) {
-  const size_t weights = blueprint.weight_bytes();
-  if (blueprint.options.weight_bytes > 0 || weights <= room) return;
-  blueprint.most_weight_bytes = room - std::min(room, blueprint.pool_bytes);
-  warn(
-      "of the model's {}, only {} fit into free memory; the rest is read from the file as it is needed, which is "
-      "slower",
-      byte_size(weights), byte_size(blueprint.most_weight_bytes));
-}
-
-size_t fitting_context(const Blueprint& blueprint, size_t room) {
-  const size_t budget = blueprint.options.cache_bytes > 0 ? blueprint.options.cache_bytes : room;
-  const size_t step = blueprint.options.step_tokens;
-  const size_t own = std::min(blueprint.model.context, kLongestContext);
-  const size_t most = takes_whole_runs(blueprint.plan) ? std::max(longest_whole_run(blueprint, room / 2), step) : own;
-  const size_t fits = longest_sequence(blueprint.plan, budget, step, std::min(own, most));
-  if (fits == 0) {
-    fail("the shortest sequence needs {} and the pool has {}; raise --cache-mem",
-         byte_size(sequence_bytes(blueprint.plan, 1, step)), byte_size(budget));
-  }
-  return fits == own || fits < kContextGranule ? fits : round_down(fits, kContextGranule);
-}
-
-size_t choose_pool_bytes(const Blueprint& blueprint, size_t room) {
-  const ModelOptions& options = blueprint.options;
-  const size_t sequence = blueprint.sequence_bytes;
-  if (options.cache_bytes > 0) return options.cache_bytes;
-  if (blueprint.plan.looks_ahead) {  // nothing is cached, so it needs to hold no more than a step does
-    return sequence + sequence_bytes(blueprint.plan, options.step_tokens, 1) +
-           options.most_sequences * sequence_bytes(blueprint.plan, 1, 1);
-  }
-  const size_t wanted = std::max(sequence + kCacheBesideContext, options.context == 0 ? room / 2 : 0);
-  return std::max(sequence, std::min(wanted, room));
-}
-
 }  // namespace
-
-size_t Blueprint::weight_bytes() const { return std::min(bytes_of(checkpoint), most_weight_bytes); }
 
 Blueprint make_blueprint(const ModelOptions& options) {
   check(options);
@@ -159,30 +84,21 @@ Blueprint make_blueprint(const ModelOptions& options) {
   if (blueprint.plan.looks_ahead && !options.cache_folder.empty())
     warn("this model reads each text whole and keeps nothing, so --cache-dir has no effect");
 
-  if (options.weight_bytes > 0) blueprint.most_weight_bytes = options.weight_bytes;
-  const size_t model_room = room_for_model();
-  const size_t room = room_for_pool(blueprint, model_room);
+  blueprint.room = room_for_model(options.free_bytes.value_or(free_memory()));
   if (options.context == 0) {
-    const size_t fits = fitting_context(blueprint, room);
+    const size_t fits = fitting_context(blueprint);
     if (fits < blueprint.model.context) trace_into(blueprint, adapters, fits);  // RoPE may depend on the context
   } else if (options.context > blueprint.model.trained_context) {
     warn("the context of {} tokens is longer than the {} that the model was trained for; answers may get worse there",
          options.context, blueprint.model.trained_context);
   }
-  blueprint.sequence_bytes = sequence_bytes(blueprint.plan, blueprint.model.context, options.step_tokens);
-  blueprint.pool_bytes = choose_pool_bytes(blueprint, room);
-  blueprint.longest_sequence =
-      longest_sequence(blueprint.plan, blueprint.pool_bytes, options.step_tokens, blueprint.model.context);
-  if (blueprint.pool_bytes > room) {
-    warn("the pool may grow to {}, and only about {} is free for it; lower -c or --cache-mem",
-         byte_size(blueprint.pool_bytes), byte_size(room));
-  }
-  fit_weights(blueprint, model_room);
+  divide_room(blueprint);
   return blueprint;
 }
 
 EngineParts load(const Blueprint& blueprint, std::shared_ptr<const Tokenizer> tokenizer) {
   const ModelOptions& options = blueprint.options;
+  warn_if_crowded(blueprint);
   EngineParts parts{.plan = blueprint.plan,
                     .limits = step_limits(blueprint),
                     .step_tokens = options.step_tokens,

@@ -33,6 +33,7 @@ struct ModelOptions {
   std::optional<StorageType> value_type;
   size_t weight_bytes = 0;  // 0: all, or what free memory holds. The rest are read from the file as steps need them
   size_t cache_bytes = 0;   // 0: what the context needs and a bounded cache, within free memory
+  std::optional<size_t> free_bytes;  // the free memory to plan with, if not what is free now
   std::filesystem::path cache_folder;
   uint64_t cache_folder_bytes = uint64_t{8} << 30;
 
@@ -48,12 +49,15 @@ struct Blueprint {
   Checkpoint checkpoint;
   TracedModel model;  // with the adapters, finalized; `model.context` is the context in force
   MemoryPlan plan;
+  size_t room = 0;                      // for weights and pool
   size_t most_weight_bytes = SIZE_MAX;  // in memory
+  size_t weight_bytes = 0;              // about what will be
   size_t pool_bytes = 0;
   size_t sequence_bytes = 0;    // the most that one sequence of the whole context holds
   size_t longest_sequence = 0;  // the context, or less if the pool cannot hold that much
 
-  size_t weight_bytes() const;  // that will be in memory
+  bool takes_whole_runs() const { return plan.looks_ahead || plan.has_source; }
+  bool wants_all_rows() const { return plan.looks_ahead && model.purpose.pooling == Pooling::none; }
 
   // The context that was asked for, or else the model's own, whatever memory holds.
   size_t wanted_context() const { return options.context > 0 ? options.context : model.trained_context; }

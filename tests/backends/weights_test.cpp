@@ -52,7 +52,7 @@ class LimitedWeights : public ::testing::Test {
   const Tensor dense = watched(sketch.weight({kWidth, kWidth}, StorageType::q6_k), dense_read);
   const Tensor experts = watched(sketch.weight({kWidth, 128, kExperts}, StorageType::f16), experts_read);
   const size_t expert_bytes = experts.bytes() / kExperts;
-  const Value output = routed();
+  Value output = routed();
 };
 
 TEST_F(LimitedWeights, GiveTheSameBitsAtAnyLimit) {
@@ -76,6 +76,21 @@ TEST_F(LimitedWeights, KeepDenseWeightsAndTheLatestExperts) {
   step(*backend, 1);
   EXPECT_EQ(experts_read, 5 * expert_bytes);
   EXPECT_EQ(dense_read, dense.bytes());
+}
+
+TEST_F(LimitedWeights, KeepSomeExpertsWhenEachStepWantsMoreThanFit) {
+  for (int layer = 0; layer < 3; ++layer) output = output + routed();
+  const auto backend = backend_with(4 * dense.bytes() + 3 * expert_bytes);
+  step(*backend, 0);
+  experts_read = 0;
+  step(*backend, 0);
+  EXPECT_EQ(experts_read, expert_bytes);
+}
+
+TEST_F(LimitedWeights, HoldMatricesThatEveryStepUsesFromTheStart) {
+  output = grouped_linear(sketch.input(kWidth), {experts, "", 128}, 128, std::nullopt);
+  const auto backend = backend_with(experts.bytes() - 1);
+  EXPECT_EQ(experts_read, (kExperts - 1) * expert_bytes);
 }
 
 TEST_F(LimitedWeights, RecoverFromAFailedRead) {

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-CASES = ["llama", "qwen3moe", "falcon-h1"]
+CASES = ["llama", "llama+lora", "qwen3moe", "falcon-h1"]
 
 
 def device(lamina, model, topology, *flags):

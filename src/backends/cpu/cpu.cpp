@@ -81,6 +81,7 @@ class CpuBackend final : public Backend {
     }
     const Workshop workshop{
         step_, pool_, weights_, common_scratch_.data(), thread_scratch_.data(), thread_scratch_.size() / pool_.size()};
+    weights_.start_step();
     for (size_t index = 0; index < stages_.size(); ++index) profiler_.run(index, *stages_[index], workshop);
     return {output_.shared, outputs, output_width_, output_.stride};
   }
@@ -93,7 +94,7 @@ class CpuBackend final : public Backend {
   std::string arithmetic() const override { return fmt::format("cpu {}", kArithmeticVersion); }
   size_t weight_bytes() const override { return weights_.bytes(); }
   size_t working_bytes() const override {
-    return buffers_.shared_bytes() + common_scratch_.size() + thread_scratch_.size();
+    return buffers_.shared_bytes() + common_scratch_.size() + thread_scratch_.size() + weights_.working_bytes();
   }
 
   Profiler* profiler() override { return &profiler_; }

@@ -123,10 +123,9 @@ class BenchCommand : public Command {
     for (const Workload& work : tests) longest = std::max(longest, work.depth + work.prompt + work.generate);
     if (options.context == 0) options.context = longest;
     Blueprint blueprint = make_blueprint(options);
-    if (options.cache_bytes == 0) {
-      blueprint.pool_bytes = std::max(blueprint.pool_bytes, streams_ * blueprint.sequence_bytes);
-    }
-    return blueprint;
+    if (options.cache_bytes > 0 || blueprint.pool_bytes >= streams_ * blueprint.sequence_bytes) return blueprint;
+    options.cache_bytes = streams_ * blueprint.sequence_bytes;
+    return make_blueprint(options);
   }
 
   ModelFlags model_;

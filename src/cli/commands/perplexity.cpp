@@ -99,6 +99,7 @@ class PerplexityCommand : public Command {
     const Blueprint blueprint = predictor(options);
     const auto chunks = chunks_of(text, blueprint, most_chunks_);
 
+    Engine engine(load(blueprint));  // first, so that the base is fitted into what is left
     std::optional<Engine> base;
     if (!base_path_.empty()) {
       const Blueprint base_blueprint = predictor(base_options(options));
@@ -108,7 +109,6 @@ class PerplexityCommand : public Command {
       }
       base.emplace(load(base_blueprint));
     }
-    Engine engine(load(blueprint));
     print_scores(score(chunks, engine, base ? &*base : nullptr));
     return ExitStatus::success;
   }

@@ -26,7 +26,7 @@ std::vector<Listing> gguf_files(const std::filesystem::path& folder) {
   return found;
 }
 
-size_t bytes_of(const Blueprint& blueprint) { return blueprint.pool_bytes + blueprint.weight_bytes(); }
+size_t bytes_of(const Blueprint& blueprint) { return blueprint.pool_bytes + blueprint.weight_bytes; }
 
 // One -c serves all models and uses. A model that cannot go past its own context, as with learned positions, keeps
 // that.
@@ -119,6 +119,7 @@ Catalog::Lease Catalog::take_loaded(const std::string& name, std::optional<Use> 
 Blueprint Catalog::plan(const Listing& listing, Use use) const {
   ModelOptions options = settings_.model.options;
   options.path = listing.path;
+  options.free_bytes = free_at_start_;
   options.readout = {use, use == Use::embeddings ? settings_.model.pooling : std::nullopt};
   Blueprint blueprint = make_within_own_context(options);
   if (settings_.folder.empty()) return blueprint;
@@ -128,9 +129,10 @@ Blueprint Catalog::plan(const Listing& listing, Use use) const {
     blueprint = make_blueprint(options);
   }
   if (bytes_of(blueprint) > settings_.budget) {
-    throw Refusal(Status::bad_request,
-                  fmt::format("the model {} needs {} and the budget is {}; see --models-mem and --cache-mem",
-                              quote(listing.name), byte_size(bytes_of(blueprint)), byte_size(settings_.budget)));
+    throw Refusal(
+        Status::bad_request,
+        fmt::format("the model {} needs {} and the budget is {}; see --models-mem, --weights-mem and --cache-mem",
+                    quote(listing.name), byte_size(bytes_of(blueprint)), byte_size(settings_.budget)));
   }
   return blueprint;
 }

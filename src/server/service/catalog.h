@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "base/free_memory.h"
 #include "server/service/served_model.h"
 
 namespace lamina::server {
@@ -56,8 +57,9 @@ class Catalog {
   bool make_room(size_t bytes);
 
   const Settings settings_;
+  const size_t free_at_start_ = free_memory();  // models are planned with it, since others make room for them
   Adapters adapters_;
-  std::timed_mutex loading_;  // one at a time, since each measures the memory that is free
+  std::timed_mutex loading_;  // one at a time, so that two do not count on the same room
   mutable std::mutex mutex_;  // guards the slots
   Slots slots_;
 };

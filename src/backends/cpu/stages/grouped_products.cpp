@@ -93,10 +93,11 @@ class GroupedProductStage final : public Stage {
     const op::GroupedLinear& grouped = *compilation.graph[id].as<op::GroupedLinear>();
     Stack& stack = stacks_.emplace_back(Stack{{}, compilation.graph[id].width / slots_, compilation.buffers.place(id)});
     const auto tensor = std::make_shared<Tensor>(grouped.weight);
+    const bool ids_are_fixed = compilation.graph[compilation.graph[id].inputs[1]].as<op::Constant>() != nullptr;
+    const Weights::Use use = ids_are_fixed ? Weights::Use::every_step : Weights::Use::when_chosen;
     for (size_t matrix = 0; matrix < grouped.matrices(); ++matrix) {
       const size_t first_row = matrix * grouped.rows + grouped.first_row;
-      stack.matrices.push_back(
-          &compilation.weights.request(tensor, first_row, stack.slot_width, Weights::Use::when_chosen));
+      stack.matrices.push_back(&compilation.weights.request(tensor, first_row, stack.slot_width, use));
     }
     order_.add_bundle(stack.slot_width);
   }

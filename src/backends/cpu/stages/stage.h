@@ -39,7 +39,7 @@ struct Workshop {
   float* scratch(size_t thread) const { return reinterpret_cast<float*>(threads + thread * thread_bytes); }
 };
 
-// One phase, compiled. It allocates nothing while it runs, unless it has to fetch experts.
+// One phase, compiled. It allocates nothing while it runs, unless it reads weights from their file.
 class Stage {
  public:
   virtual ~Stage() = default;

@@ -1,5 +1,7 @@
 #include "backends/cpu/weights/expert_cache.h"
 
+#include <utility>
+
 #include "backends/backend.h"
 
 namespace lamina::cpu {
@@ -9,24 +11,26 @@ size_t room_for(const PackedWeight& weight) { return round_up(weight.bytes(), kS
 
 }  // namespace
 
+void ExpertCache::start_step() {
+  ++step_;
+  step_bytes_ = 0;
+}
+
 void ExpertCache::make_room(std::vector<PackedWeight*>& wanted) {
-  size_t kept_bytes = 0;
   for (const PackedWeight* weight : wanted) {
     if (const auto place = places_.find(weight); place != places_.end()) {
       entries_.splice(entries_.end(), entries_, place->second);
-      kept_bytes += room_for(*weight);
+      if (std::exchange(place->second->step, step_) != step_) step_bytes_ += room_for(*weight);
     }
   }
   for (PackedWeight* weight : wanted) {
-    if (!places_.contains(weight) && admit(*weight, kept_bytes)) kept_bytes += room_for(*weight);
+    if (!places_.contains(weight) && step_bytes_ + room_for(*weight) <= capacity_) admit(*weight);
   }
   std::erase_if(wanted, [&](const PackedWeight* weight) { return weight->is_in_memory || !places_.contains(weight); });
 }
 
-// The last entries, of `kept_bytes` in all, stay.
-bool ExpertCache::admit(PackedWeight& weight, size_t kept_bytes) {
+void ExpertCache::admit(PackedWeight& weight) {
   const size_t bytes = room_for(weight);
-  if (kept_bytes + bytes > capacity_) return false;
   Region room;
   while (bytes_ + bytes > capacity_) {
     Entry& oldest = entries_.front();
@@ -40,10 +44,10 @@ bool ExpertCache::admit(PackedWeight& weight, size_t kept_bytes) {
   for (size_t node = 0, offset = 0; node < nodes_; offset += weight.run_bytes(node++)) {
     weight.give_room(node, room.data() + offset);
   }
-  entries_.push_back({&weight, std::move(room)});
+  entries_.push_back({&weight, std::move(room), step_});
   bytes_ += bytes;
+  step_bytes_ += bytes;
   places_[&weight] = std::prev(entries_.end());
-  return true;
 }
 
 }  // namespace lamina::cpu

@@ -17,17 +17,17 @@ PackedWeight& Weights::request(std::shared_ptr<const Tensor> tensor, size_t firs
 std::vector<PackedWeight*> Weights::choose_residents(size_t most_bytes) {
   size_t total = 0;
   for (const Request& request : requests_) total += request.weight.bytes();
-  const bool all_fit = total <= most_bytes;
+  all_fit_ = total <= most_bytes;
   std::vector<PackedWeight*> residents;
   bool has_experts = false;
   for (auto& [weight, use] : requests_) {
     has_experts |= use == Use::when_chosen;
-    if ((all_fit || use == Use::every_step) && weight.bytes() <= most_bytes) {
+    if ((all_fit_ || use == Use::every_step) && weight.bytes() <= most_bytes) {
       residents.push_back(&weight);
       most_bytes -= weight.bytes();
     }
   }
-  if (has_experts && !all_fit) cache_.emplace(most_bytes, nodes_);
+  if (has_experts && !all_fit_) cache_.emplace(most_bytes, nodes_);
   return residents;
 }
 

@@ -23,6 +23,9 @@ class Weights {
   PackedWeight& request(std::shared_ptr<const Tensor> tensor, size_t first_row, size_t rows, Use use);
   void load(size_t most_bytes, const Topology& topology, ThreadPool& pool);
 
+  void start_step() {
+    if (cache_) cache_->start_step();
+  }
   // Brings a stage's chosen experts into memory, as far as they fit. It changes `chosen`.
   void fetch(std::vector<PackedWeight*>& chosen, ThreadPool& pool);
 
@@ -33,6 +36,7 @@ class Weights {
 
   size_t nodes() const { return nodes_; }
   size_t bytes() const { return resident_bytes() + (cache_ ? cache_->capacity() : 0); }
+  size_t working_bytes() const { return all_fit_ ? 0 : scratch_.size(); }
 
  private:
   std::byte* scratch(size_t thread) const { return scratch_.data() + thread * scratch_bytes_; }
@@ -49,6 +53,7 @@ class Weights {
   size_t nodes_;
   std::deque<Request> requests_;
   std::vector<Region> regions_;  // by node
+  bool all_fit_ = true;
   std::optional<ExpertCache> cache_;
   size_t scratch_bytes_ = 0;  // of each thread
   Region scratch_;

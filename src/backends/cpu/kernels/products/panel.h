@@ -8,7 +8,7 @@
 // A block of a panel is the file's block of kLanes rows, transposed in words of 32 bits,
 // so it is no larger, and a word of four columns lands in its row's lane.
 //
-// `put` stores one row. `step(i)` gives the operand of the i-th multiplication: for integer types four unsigned bytes
+// `put` stores one row. `step(i)` gives the operand of the i-th multiplication: for integer types four bytes
 // a lane, which are the weights plus kOffset. A group is the columns whose products add up before they are scaled; on
 // AVX2 half of a group's products must fit 16 bits, after the offset has been taken off.
 //
@@ -45,6 +45,7 @@ LAMINA_INLINE uint32_t spread_bits(uint32_t bits) {
 // AVX2's product of bytes saturates on two full ones, so there a step of such weights is two 16-bit columns instead.
 inline constexpr size_t kFullByteColumns = native::kSplitSums ? 2 : 4;
 
+// x86 multiplies unsigned bytes by signed ones, and Arm two signed ones.
 inline constexpr int kFullByteOffset = native::kSignedWeights ? 0 : 128;
 
 // Four columns of full bytes, ordered so that the even bytes are one such step and the odd bytes the next.

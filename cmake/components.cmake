@@ -15,17 +15,12 @@ function(lamina_target_name result folder)
   set(${result} ${name} PARENT_SCOPE)
 endfunction()
 
-# Most of a file's time goes to the headers that its neighbours include too, so a folder compiles as one unit.
-function(lamina_compile_by_folder target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  foreach(source IN LISTS ARGN)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-    string(MAKE_C_IDENTIFIER ${folder} group)
-    if(NOT folder MATCHES "/kernels")  # there the time goes to the code itself
-      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-    endif()
-  endforeach()
+# Most of a file's time goes to the headers and templates that its neighbours use too, so they compile in batches.
+function(lamina_compile_in_batches target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 24)
+  get_target_property(kernels ${target} SOURCES)
+  list(FILTER kernels INCLUDE REGEX "/cpu/kernels/")  # there the time goes to the code itself
+  set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 # Makes the library of src/FOLDER and the test program of tests/FOLDER.
@@ -44,13 +39,14 @@ function(lamina_component folder)
     return()
   endif()
   add_library(${target} STATIC ${sources})
-  lamina_compile_by_folder(${target} ${sources})
+  lamina_compile_in_batches(${target})
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
 
   lamina_sources(tests tests ${folder})
   if(LAMINA_TESTS AND tests)
     add_executable(${target}_test ${tests})
+    lamina_compile_in_batches(${target}_test)
     target_include_directories(${target}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
     target_compile_options(${target}_test PRIVATE -O0)  # tests compile in a third of the time
     target_link_libraries(${target}_test PRIVATE ${target} ${arg_TESTS_USE} GTest::gmock_main)

@@ -13,7 +13,7 @@ packages_of() {
       ;;
     tests) echo libgtest-dev libgmock-dev libbenchmark-dev python3-venv 'chromium|chromium-browser' ;;
     arm) echo qemu-user && [[ $(uname -m) == aarch64 ]] || echo g++-aarch64-linux-gnu ;;
-    linters) echo clang-format-19 clang-tidy-19 ;;
+    linters) echo clang-format-19 clang-tidy-22 ;;
     ci) echo make ccache ;;
     *) echo "no group of packages is called $1" >&2 && return 1 ;;
   esac

@@ -1,6 +1,6 @@
 """Runs clang-tidy on the files that have not yet passed in their present form.
 
-Nearly all of its time goes to system headers, so files with the same flags are checked as one translation unit.
+Most of its time goes to parsing headers, so the files of a target are checked as one translation unit.
 """
 
 import argparse
@@ -19,17 +19,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-TIDY = "clang-tidy-19"
+TIDY = "clang-tidy-22"
 ROOT = Path(__file__).resolve().parent.parent
 CONFIG = ROOT / ".clang-tidy"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lamina/tidy"
-BATCH_FILES = 32
-ONLY_COMPILE = "--checks=-*,misc-unused-alias-decls"  # clang-tidy does not start without a check
 
 
 @dataclass(frozen=True)
 class Source:
     path: Path
+    target: str
     flags: tuple[str, ...]
 
 
@@ -42,8 +41,9 @@ def sources_of(build: Path) -> Iterator[Source]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words, path = shlex.split(entry["command"]), Path(entry["file"])
         flags = tuple(word for word in words[1 : words.index("-o")] if not word.startswith("-W"))
+        target = words[words.index("-o") + 1].partition(".dir/")[0]
         members = map(Path, names_included_by(path)) if path.parent.name == "Unity" else [path]
-        yield from (Source(member.resolve(), flags) for member in members)
+        yield from (Source(member.resolve(), target, flags) for member in members)
 
 
 def files_read_by(source: Source) -> list[Path]:
@@ -66,30 +66,22 @@ def mark_of(source: Source, build: Path, tool: str) -> Path:
     return PASSED / hashlib.sha256(json.dumps([tool, place, texts]).encode()).hexdigest()
 
 
-def run_tidy(batch: list[Source], *options: str) -> subprocess.CompletedProcess[str]:
+def run_tidy(sources: list[Source]) -> subprocess.CompletedProcess[str]:
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
-        unit.writelines(f'#include "{source.path}"  // NOLINT(bugprone-suspicious-include)\n' for source in batch)
+        unit.writelines(f'#include "{source.path}"  // NOLINT(bugprone-suspicious-include)\n' for source in sources)
         unit.flush()
-        command = [TIDY, "--quiet", f"--config-file={CONFIG}", "--header-filter=.*", *options, unit.name]
-        return subprocess.run([*command, "--", *batch[0].flags, "-ferror-limit=0"], capture_output=True, text=True)
+        command = [TIDY, "--quiet", f"--config-file={CONFIG}", "--header-filter=.*", unit.name]
+        if sources[0].path.is_relative_to(ROOT / "tests"):
+            command.append("--checks=-bugprone-throwing-static-initialization")  # a test program may end that way
+        return subprocess.run([*command, "--", *sources[0].flags], capture_output=True, text=True)
 
 
-def units_of(batch: list[Source]) -> list[list[Source]]:
-    """Parts that compile, since two files' private names may clash."""
-    if len(batch) == 1 or (trial := run_tidy(batch, ONLY_COMPILE)).returncode == 0:
-        return [batch]
-    blamed = set(re.findall(r"^(.+):\d+:\d+: error: ", trial.stdout, re.M))
-    apart = [source for source in batch if str(source.path) in blamed]
-    if len(apart) in (0, len(batch)):
-        apart = batch[len(batch) // 2 :]
-    return units_of([source for source in batch if source not in apart]) + units_of(apart)
-
-
-def batches_of(sources: list[Source]) -> list[list[Source]]:
+def units_of(sources: list[Source]) -> list[list[Source]]:
+    """The longest first, so that none is left to run alone at the end."""
     alike = defaultdict(list)
     for source in sorted(sources, key=lambda source: source.path):
-        alike[source.flags].append(source)
-    return [group[at : at + BATCH_FILES] for group in alike.values() for at in range(0, len(group), BATCH_FILES)]
+        alike[source.target, source.flags].append(source)
+    return sorted(alike.values(), key=len, reverse=True)
 
 
 def check(unit: list[Source], marks: dict[Source, Path]) -> bool:
@@ -118,8 +110,7 @@ def main() -> int:
     print(f"clang-tidy: checking {len(unchecked)} of {len(sources)} files", flush=True)
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        units = [unit for units in pool.map(units_of, batches_of(unchecked)) for unit in units]
-        results = list(pool.map(functools.partial(check, marks=marks), sorted(units, key=len, reverse=True)))
+        results = list(pool.map(functools.partial(check, marks=marks), units_of(unchecked)))
     return int(not all(results))
 
 

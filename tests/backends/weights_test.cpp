@@ -10,7 +10,7 @@
 namespace lamina::testing {
 namespace {
 
-constexpr size_t kWidth = 256;
+constexpr size_t kModelWidth = 256;
 constexpr size_t kExperts = 8;
 
 // A dense product and then experts, whose file counts the bytes that it gives.
@@ -31,7 +31,8 @@ class LimitedWeights : public ::testing::Test {
     for (size_t token = 0; token < choices.size(); ++token) choices[token] = static_cast<float>(token % kExperts);
     const Tensor table = tensor_of("choices", {1, choices.size()}, choices);
     const Value ids{sketch.graph, sketch.graph.add({op::Lookup{table}, {}, 1})};
-    return grouped_linear(sketch.input(kWidth).apply(op::Linear{dense}, kWidth), {experts, "", 128}, 128, ids);
+    return grouped_linear(sketch.input(kModelWidth).apply(op::Linear{dense}, kModelWidth), {experts, "", 128}, 128,
+                          ids);
   }
 
   std::unique_ptr<Backend> backend_with(size_t bytes) {
@@ -49,8 +50,8 @@ class LimitedWeights : public ::testing::Test {
   std::atomic<size_t> experts_read = 0;
   bool is_broken = false;
   Sketch sketch;
-  const Tensor dense = watched(sketch.weight({kWidth, kWidth}, StorageType::q6_k), dense_read);
-  const Tensor experts = watched(sketch.weight({kWidth, 128, kExperts}, StorageType::f16), experts_read);
+  const Tensor dense = watched(sketch.weight({kModelWidth, kModelWidth}, StorageType::q6_k), dense_read);
+  const Tensor experts = watched(sketch.weight({kModelWidth, 128, kExperts}, StorageType::f16), experts_read);
   const size_t expert_bytes = experts.bytes() / kExperts;
   Value output = routed();
 };
@@ -88,7 +89,7 @@ TEST_F(LimitedWeights, KeepSomeExpertsWhenEachStepWantsMoreThanFit) {
 }
 
 TEST_F(LimitedWeights, HoldMatricesThatEveryStepUsesFromTheStart) {
-  output = grouped_linear(sketch.input(kWidth), {experts, "", 128}, 128, std::nullopt);
+  output = grouped_linear(sketch.input(kModelWidth), {experts, "", 128}, 128, std::nullopt);
   const auto backend = backend_with(experts.bytes() - 1);
   EXPECT_EQ(experts_read, (kExperts - 1) * expert_bytes);
 }

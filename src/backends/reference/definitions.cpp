@@ -26,6 +26,21 @@ Row row_of(const Tensor& tensor, size_t row) {
   return {values.begin(), values.end()};
 }
 
+// x times `count` rows of the weight, which are read a few at a time.
+Row product(const Tensor& weight, size_t first_row, size_t count, const double* x) {
+  constexpr size_t kRowsPerRead = 64;
+  const size_t width = weight.columns();
+  Row result;
+  std::vector<float> rows;
+  while (result.size() < count) {
+    rows.resize(std::min(kRowsPerRead, count - result.size()) * width);
+    weight.read_floats(first_row + result.size(), rows);
+    for (size_t at = 0; at < rows.size(); at += width)
+      result.push_back(std::inner_product(x, x + width, &rows[at], 0.0));
+  }
+  return result;
+}
+
 double activation(op::Activate::Function function, double x) {
   using Function = op::Activate::Function;
   switch (function) {
@@ -48,22 +63,20 @@ Row define(const op::Constant& constant, const Site&) { return {constant.values-
 Row define(const op::Lookup& lookup, const Site& site) { return row_of(lookup.table, site.facts.index(lookup.by)); }
 
 Row define(const op::Linear& linear, const Site& site) {
-  const Row& x = site.input(0);
-  return columns(site, [&](size_t i) {
-    return std::inner_product(x.begin(), x.end(), row_of(linear.weight, linear.first_row + i).begin(), 0.0);
-  });
+  return product(linear.weight, linear.first_row, site.node().width, site.input(0).data());
 }
 
 Row define(const op::GroupedLinear& grouped, const Site& site) {
   const Row& x = site.input(0);
   const Row& ids = site.input(1);
-  const size_t slot_width = site.node().width / ids.size();
-  return columns(site, [&](size_t i) {
-    const size_t slot = i / slot_width;
-    const Row row =
-        row_of(grouped.weight, static_cast<size_t>(ids[slot]) * grouped.rows + grouped.first_row + i % slot_width);
-    return std::inner_product(row.begin(), row.end(), &x[slot * row.size() % x.size()], 0.0);
-  });
+  Row result;
+  for (size_t slot = 0; slot < ids.size(); ++slot) {
+    const size_t first_row = static_cast<size_t>(ids[slot]) * grouped.rows + grouped.first_row;
+    const double* input = &x[slot * grouped.weight.columns() % x.size()];
+    const Row part = product(grouped.weight, first_row, site.node().width / ids.size(), input);
+    result.insert(result.end(), part.begin(), part.end());
+  }
+  return result;
 }
 
 Row define(const op::Add&, const Site& site) {

@@ -177,6 +177,7 @@ struct Q5_K : Q4_K {
 
     Ints step(size_t i) const { return field<4>(nibbles[i % 4], i / 4 * 4) | field<1>(fifth_bits, i, 4); }
   };
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): a panel is never used as its base
   Strip strip(size_t n) const { return {nibbles + 4 * n, fifth_bits[n]}; }
 
   auto factors() const { return Q4_K::factors<kColumns / kGroupColumns>(); }

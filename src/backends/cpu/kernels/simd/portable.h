@@ -33,7 +33,11 @@ LAMINA_INLINE Register by_lane(Lane lane) {
   return result;
 }
 
-LAMINA_PLAIN Floats fused(Floats a, Floats b, Floats c) {
+#if defined(__x86_64__)
+[[gnu::target_clones("fma", "default")]]  // the baseline has no such instruction, and calls libm for each lane
+#endif
+LAMINA_PLAIN Floats
+fused(Floats a, Floats b, Floats c) {
   return by_lane<Floats>([&](size_t i) { return __builtin_fmaf(a[i], b[i], c[i]); });
 }
 

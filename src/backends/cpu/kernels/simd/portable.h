@@ -33,11 +33,14 @@ LAMINA_INLINE Register by_lane(Lane lane) {
   return result;
 }
 
+// x86's baseline has no fused multiply-add, and would call libm for each lane.
 #if defined(__x86_64__)
-[[gnu::target_clones("fma", "default")]]  // the baseline has no such instruction, and calls libm for each lane
+#define LAMINA_FUSING [[gnu::target_clones("fma", "default")]] inline
+#else
+#define LAMINA_FUSING LAMINA_PLAIN
 #endif
-LAMINA_PLAIN Floats
-fused(Floats a, Floats b, Floats c) {
+
+LAMINA_FUSING Floats fused(Floats a, Floats b, Floats c) {
   return by_lane<Floats>([&](size_t i) { return __builtin_fmaf(a[i], b[i], c[i]); });
 }
 

@@ -2,7 +2,7 @@
 
 #include "engine/retrieval/too_long.h"
 #include "formats/hub/progress.h"
-#include "requests/errors.h"
+#include "requests/request_error.h"
 
 namespace lamina::capi {
 namespace {

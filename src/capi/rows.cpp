@@ -6,8 +6,8 @@
 #include "engine/retrieval/ranker.h"
 #include "engine/retrieval/too_long.h"
 #include "requests/embed_queue.h"
-#include "requests/errors.h"
 #include "requests/generation.h"
+#include "requests/request_error.h"
 
 namespace lamina::capi {
 namespace {

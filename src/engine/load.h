@@ -5,7 +5,7 @@
 #include "engine/loading/placement.h"
 #include "engine/parts.h"
 #include "formats/checkpoint.h"
-#include "models/models.h"
+#include "models/trace.h"
 
 namespace lamina {
 

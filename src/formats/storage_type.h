@@ -48,6 +48,7 @@ struct StorageTraits {
 };
 
 const StorageTraits& traits_of(StorageType type);
+inline bool is_quantized(StorageType type) { return traits_of(type).block_values > 1; }
 // These two know the types that weights may have.
 std::span<const StorageType> storage_types();
 std::optional<StorageType> storage_type_named(std::string_view name);

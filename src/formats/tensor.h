@@ -22,7 +22,8 @@ struct Tensor {
   Reader read;
 
   size_t columns() const;
-  size_t rows() const;  // the product of all other dimensions
+  size_t rows() const;                                                    // the product of all other dimensions
+  size_t matrix_rows() const { return shape.size() < 2 ? 1 : shape[1]; }  // of each matrix that it stacks
   size_t row_bytes() const;
   size_t bytes() const;
 

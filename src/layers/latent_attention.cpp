@@ -32,7 +32,7 @@ Sizes sizes_of(const Scope& block) {
 
 // The first `own` of each head's rows of `both`, transposed. Rounded blocks run along rows, so they become halves.
 Tensor transposed_keys(const Tensor& both, Sizes sizes) {
-  const StorageType type = traits_of(both.type).block_values == 1 ? both.type : StorageType::f16;
+  const StorageType type = is_quantized(both.type) ? StorageType::f16 : both.type;
   const auto read = [=](size_t first_row, std::span<std::byte> out) {
     const size_t row_bytes = bytes_for(type, sizes.own);
     std::vector<float> head(sizes.own * sizes.latent);

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "base/error.h"
-#include "models/models.h"
 
 namespace lamina {
 

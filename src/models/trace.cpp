@@ -1,8 +1,9 @@
+#include "models/trace.h"
+
 #include <algorithm>
 
 #include "base/error.h"
 #include "layers/readout.h"
-#include "models/models.h"
 #include "models/registry.h"
 
 namespace lamina {

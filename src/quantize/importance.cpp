@@ -58,7 +58,7 @@ class OldImportanceReader {
 };
 
 void check_sums(const std::vector<float>& sums, const Tensor& tensor) {
-  const size_t wanted = tensor.columns() * tensor.rows() / std::max<size_t>(matrix_rows(tensor), 1);
+  const size_t wanted = tensor.columns() * tensor.rows() / std::max<size_t>(tensor.matrix_rows(), 1);
   if (sums.size() != wanted) {
     fail("it has {} numbers for {}, which needs {}; use one that was made for this model", sums.size(),
          quote(tensor.name), wanted);

@@ -18,7 +18,4 @@ Importance read_importance(const std::filesystem::path& path, const Checkpoint& 
 // The weights for rounding one matrix of `tensor`. Empty if nothing is known, as of an expert that no token chose.
 std::vector<float> column_weights(const Importance& importance, const Tensor& tensor, size_t matrix);
 
-// The rows of each matrix that `tensor` stacks.
-inline size_t matrix_rows(const Tensor& tensor) { return tensor.shape.size() < 2 ? 1 : tensor.shape[1]; }
-
 }  // namespace lamina

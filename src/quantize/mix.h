@@ -13,7 +13,7 @@ struct Mix {
   int64_t file_type;  // its number under general.file_type
   StorageType usual;
 
-  bool is_float() const { return traits_of(usual).block_values == 1; }
+  bool is_float() const { return !is_quantized(usual); }
 };
 
 std::span<const Mix> mixes();

@@ -21,8 +21,6 @@ constexpr size_t kPieceValues = 64 << 10;     // as floats, they stay in a core'
 constexpr size_t kPieceRowUnit = 16;          // a transposed source is read a cache line at a time
 constexpr size_t kPiecesBetweenReports = 64;  // for each thread
 
-bool is_quantized(StorageType type) { return traits_of(type).block_values > 1; }
-
 // llama.cpp takes norms, biases and the like only in f32, which a GGUF file already heeds.
 StorageType target_type(const Mix& mix, const Checkpoint& model, const Tensor& tensor) {
   const bool is_half = tensor.type == StorageType::f16 || tensor.type == StorageType::bf16;
@@ -78,8 +76,8 @@ class Conversion {
         target_(target),
         effort_(effort),
         piece_rows_(round_up(divide_up(kPieceValues, source.columns()), kPieceRowUnit)),
-        matrix_pieces_(divide_up(matrix_rows(source), piece_rows_)),
-        weights_(source.rows() / matrix_rows(source)) {
+        matrix_pieces_(divide_up(source.matrix_rows(), piece_rows_)),
+        weights_(source.rows() / source.matrix_rows()) {
     for (size_t matrix = 0; matrix < weights_.size(); ++matrix) {
       weights_[matrix] = column_weights(importance, source, matrix);
     }
@@ -91,8 +89,8 @@ class Conversion {
   uint64_t convert(size_t piece, Scratch& scratch) const {
     const size_t matrix = piece / matrix_pieces_;
     const size_t skipped = piece % matrix_pieces_ * piece_rows_;
-    const size_t rows = std::min(piece_rows_, matrix_rows(source_) - skipped);
-    const size_t first_row = matrix * matrix_rows(source_) + skipped;
+    const size_t rows = std::min(piece_rows_, source_.matrix_rows() - skipped);
+    const size_t first_row = matrix * source_.matrix_rows() + skipped;
     scratch.bytes.resize(rows * target_.row_bytes());
     if (source_.type == target_.type) {
       source_.read(first_row, scratch.bytes);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/gguf/header.h"
-#include "models/models.h"
+#include "models/trace.h"
 #include "quantize/mix.h"
 
 namespace lamina {

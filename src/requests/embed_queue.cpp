@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "requests/errors.h"
+#include "requests/request_error.h"
 
 namespace lamina {
 namespace {

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "requests/errors.h"
+#include "requests/request_error.h"
 
 namespace lamina {
 

@@ -8,8 +8,6 @@
 namespace lamina::cuda {
 namespace {
 
-bool is_quantized(StorageType type) { return traits_of(type).block_values > 1; }
-
 size_t chunk_columns(StorageType type) {
   return is_quantized(type) ? kQuantizedChunkColumns : kFloatChunkBytes / traits_of(type).block_bytes;
 }

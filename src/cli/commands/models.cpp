@@ -1,9 +1,8 @@
-#include "models/models.h"
-
 #include <algorithm>
 
 #include "cli/commands/command.h"
 #include "cli/io/console.h"
+#include "models/registry.h"
 
 namespace lamina::cli {
 namespace {

@@ -56,10 +56,8 @@ void copy_columns(const std::byte* first_column, size_t stride, size_t rows, siz
   }
 }
 
-size_t matrix_rows(const Tensor& tensor) { return tensor.shape.size() < 2 ? 1 : tensor.shape[1]; }
-
 size_t value_bytes_of(const Tensor& tensor) {
-  if (traits_of(tensor.type).block_values != 1) {
+  if (is_quantized(tensor.type)) {
     fail("the tensor {} is {}, but this model needs it as floats", quote(tensor.name), traits_of(tensor.type).name);
   }
   return bytes_for(tensor.type, 1);
@@ -95,13 +93,13 @@ Tensor reshape(Tensor source, std::vector<size_t> shape) {
 
 Tensor pick_rows(Tensor source, Order order) {
   if (source.shape.size() < 2) return pick_columns(std::move(source), std::move(order));
-  require_within(source, order, matrix_rows(source));
+  require_within(source, order, source.matrix_rows());
   Tensor tensor{.name = source.name, .shape = source.shape, .type = source.type};
   tensor.shape[1] = order.size();
   tensor.read = [source = std::move(source), order = std::make_shared<const Order>(std::move(order))](
                     size_t first, std::span<std::byte> out) {
     const auto origin = [&](size_t row) {
-      return row / order->size() * matrix_rows(source) + (*order)[row % order->size()];
+      return row / order->size() * source.matrix_rows() + (*order)[row % order->size()];
     };
     const size_t row_bytes = source.row_bytes();
     const size_t count = out.size() / row_bytes;
@@ -179,9 +177,9 @@ Tensor transpose(Tensor source) {
   if (source.shape.size() == 3) {
     const Tensor flat = reshape(source, {source.columns(), source.rows()});
     std::vector<Tensor> matrices;
-    for (size_t first = 0; first < flat.rows(); first += matrix_rows(source)) {
+    for (size_t first = 0; first < flat.rows(); first += source.matrix_rows()) {
       const auto read = [=](size_t row, std::span<std::byte> out) { flat.read(first + row, out); };
-      matrices.push_back(transpose({flat.name, {flat.columns(), matrix_rows(source)}, flat.type, read}));
+      matrices.push_back(transpose({flat.name, {flat.columns(), source.matrix_rows()}, flat.type, read}));
     }
     return stack(std::move(matrices));
   }

@@ -59,7 +59,7 @@ std::optional<std::vector<size_t>> sizes_at(const json& fields, const char* key)
 
 std::optional<StorageType> float_type_of(std::string_view dtype) {
   const auto type = storage_type_named(dtype);
-  return type && traits_of(*type).block_values == 1 ? type : std::nullopt;
+  return type && !is_quantized(*type) ? type : std::nullopt;
 }
 
 // 0 for a type that nobody decodes.

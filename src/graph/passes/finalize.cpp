@@ -22,7 +22,7 @@ std::vector<bool> needed_for(const Graph& graph, IsRoot is_root) {
 
 NodeId spread(Graph& graph, NodeId id, StorageType type, size_t head_size) {
   const size_t group = size_t{1} << std::countr_zero(head_size);
-  if (traits_of(type).block_values == 1 || group == 1) return id;
+  if (!is_quantized(type) || group == 1) return id;
   return Value(graph, id).map(op::Hadamard{group}).id();
 }
 

@@ -113,7 +113,7 @@ void round_side_by_side(const Encoder& encoder, std::span<const float> rows, siz
 void round_rows(StorageType type, std::span<const float> values, size_t columns, std::span<const float> importance,
                 Effort effort, std::span<std::byte> bytes) {
   // With eight bits a search gains too little for its time, as a rule.
-  const bool is_plain = traits_of(type).block_values == 1 || (type == StorageType::q8_0 && effort == Effort::usual);
+  const bool is_plain = !is_quantized(type) || (type == StorageType::q8_0 && effort == Effort::usual);
   if (is_plain) return encode(type, values, bytes);
 
   Encoder encoder = encoder_of(type);

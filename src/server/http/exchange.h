@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "requests/errors.h"
+#include "requests/request_error.h"
 
 namespace lamina::server {
 

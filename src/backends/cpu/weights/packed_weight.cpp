@@ -27,7 +27,7 @@ size_t PackedWeight::bytes() const {
 
 Effort PackedWeight::effort(size_t tokens) const {
   Effort effort{.bytes = tokens == 0 ? 0 : static_cast<double>(bytes())};
-  (traits_of(tensor_->type).block_values == 1 ? effort.float_products : effort.integer_products) =
+  (is_quantized(tensor_->type) ? effort.integer_products : effort.float_products) =
       static_cast<double>(tokens * rows_ * tensor_->columns());
   return effort;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "formats/checkpoint.h"
@@ -26,14 +26,5 @@ std::string architecture_of(const Metadata& metadata);
 // `hidden_states` is for trace_prediction.
 TracedModel trace(const Checkpoint& checkpoint, size_t context = 0, Readout readout = {},
                   std::shared_ptr<Mailbox> hidden_states = nullptr);
-
-struct Architecture {
-  std::string_view name;      // as files spell it, except that '_' may stand for '-' or '.'
-  std::string_view kind;      // its folder
-  std::string_view families;  // the comment above its function
-  bool is_text_only;          // its function says so
-};
-
-std::vector<Architecture> architectures();
 
 }  // namespace lamina

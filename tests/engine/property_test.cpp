@@ -40,7 +40,7 @@ class Witness final : public Backend {
 
   void start(std::span<const Run> runs) override {
     require(steps_.size() < depth(), "too many steps are in flight");
-    Step& step = steps_.emplace_back();
+    Step step;
     std::vector with_whole_rows(runs.begin(), runs.end());
     for (Run& run : with_whole_rows) {
       run.candidates_suffice = false;
@@ -52,6 +52,7 @@ class Witness final : public Backend {
     }
     backend_.start(with_whole_rows);
     if (backend_.depth() == 1) note(step);
+    steps_.push_back(std::move(step));  // not before: a step that has failed is not in flight
   }
 
   Outputs finish() override {

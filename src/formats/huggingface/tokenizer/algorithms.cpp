@@ -89,7 +89,8 @@ void read_unigram(const json& model, TokenTable& tokens, Metadata& metadata) {
 void read_word_piece(const json& model, TokenTable& tokens, Metadata& metadata) {
   read_vocabulary(model, tokens);
   metadata.set("tokenizer.ggml.model", std::string("bert"));
-  metadata.set("tokenizer.lamina.longest_word", model.value("max_input_chars_per_word", int64_t{100}));
+  metadata.set("tokenizer.lamina.longest_word",
+               whole_number(model.value("max_input_chars_per_word", json(100U)), "max_input_chars_per_word"));
   std::string continuation = model.value("continuing_subword_prefix", "##");
   if (continuation.empty()) refuse_setting("the continuing_subword_prefix", "");
   tokens.mark_starts_in_place_of(std::move(continuation));

@@ -31,7 +31,7 @@ Template read_template(const json& step, const char* key, size_t token_count) {
         result.ids.push_back(checked_id(id, token_count));
       }
     }
-    result.segments.resize(result.ids.size(), part.value("type_id", int64_t{0}));
+    result.segments.resize(result.ids.size(), whole_number(part.value("type_id", json(0U)), "type_id"));
   }
   return result;
 }

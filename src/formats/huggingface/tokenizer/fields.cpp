@@ -38,6 +38,11 @@ std::vector<const json*> steps_of(const json& part, std::string_view list) {
   return steps;
 }
 
+int64_t whole_number(const json& value, std::string_view name) {
+  if (value.is_number_unsigned() && value.get<uint64_t>() <= INT64_MAX) return value.get<int64_t>();
+  fail("{} is {}, and should be a whole number from 0 on; download the file again", name, quote(value.dump()));
+}
+
 int64_t checked_id(const json& id, size_t token_count) {
   if (id.is_number_unsigned() && id.get<size_t>() < token_count) return id.get<int64_t>();
   fail("a token has the id {}, but the model has {} tokens; the files are from different models", quote(id.dump()),

@@ -30,7 +30,9 @@ class TokenizerReader {
     const TokenizerPipeline pipeline = import_pipeline(file, metadata_);
     rewrites_text_ = pipeline.rewrites_text;
     import_algorithm(file.at("model"), pipeline.kind, tokens_, metadata_);
-    for (const json& token : setting(file, "added_tokens")) tokens_.add(token.at("id").get<size_t>(), token);
+    for (const json& token : setting(file, "added_tokens")) {
+      tokens_.add(whole_number(token.at("id"), "an added token's id"), token);
+    }
     enclosure_ = read_post_processor(setting(file, "post_processor"), tokens_.size());
   }
 
@@ -39,7 +41,7 @@ class TokenizerReader {
   // tokenizer_config.json or special_tokens_map.json.
   void read_names(const json& config) {
     for (const auto& [key, token] : setting(config, "added_tokens_decoder").items()) {
-      const auto id = json::parse(key).get<size_t>();
+      const int64_t id = whole_number(json::parse(key), "an added token's id");
       if (tokens_.is_unused(id)) tokens_.add(id, token);
     }
     constexpr std::pair<const char*, const char*> kRoles[] = {

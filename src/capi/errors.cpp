@@ -1,5 +1,6 @@
 #include "capi/errors.h"
 
+#include "base/fault.h"
 #include "engine/retrieval/too_long.h"
 #include "formats/hub/progress.h"
 #include "requests/request_error.h"
@@ -41,8 +42,7 @@ lamina_error* new_error(const std::exception_ptr& exception) try {
 } catch (const std::bad_alloc&) {
   throw;
 } catch (const std::exception& error) {
-  return new OwnedError(LAMINA_ERROR_FAILED,
-                        fmt::format("a fault in Lamina itself, please report it: {}", error.what()));
+  return new OwnedError(LAMINA_ERROR_FAILED, describe_own_fault(error));
 } catch (...) {
   return new OwnedError(LAMINA_ERROR_FAILED, "a callback threw an exception");
 }

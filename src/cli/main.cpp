@@ -2,6 +2,7 @@
 #include <array>
 #include <system_error>
 
+#include "base/fault.h"
 #include "base/signals.h"
 #include "base/streams.h"
 #include "cli/commands/on_ranks.h"
@@ -70,7 +71,7 @@ ExitStatus run_program(std::span<char*> words) {
   } catch (const std::runtime_error& error) {
     report_error(error.what());
   } catch (const std::exception& error) {
-    report_error(fmt::format("a fault in Lamina itself, please report it: {}", error.what()));
+    report_error(describe_own_fault(error));
   }
   return ExitStatus::failure;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <system_error>
 
+#include "base/fault.h"
 #include "base/log.h"
 #include "server/apis/apis.h"
 
@@ -24,7 +25,7 @@ Refusal refusal_for(const std::exception& error) {
       system != nullptr && system->code() == std::errc::resource_unavailable_try_again)
     return {Status::unavailable, "the server is out of threads"};
   warn("a request failed: {}", quote(error.what()));
-  return {Status::internal_error, fmt::format("a fault in Lamina itself, please report it: {}", error.what())};
+  return {Status::internal_error, describe_own_fault(error)};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/fault.h"
 #include "engine/sampling/dead_end.h"
 
 namespace lamina {
@@ -15,7 +16,8 @@ std::optional<DiskCache> open_disk_cache(const EngineParts& parts) {
 }
 
 void describe_failure(const std::exception& error, event::Finished& finished) {
-  finished.error = error.what();
+  finished.error =
+      dynamic_cast<const std::runtime_error*>(&error) != nullptr ? error.what() : describe_own_fault(error);
   if (dynamic_cast<const DeadEnd*>(&error) != nullptr) finished.blame = event::Finished::Blame::job;
   if (dynamic_cast<const std::bad_alloc*>(&error) == nullptr) return;
   finished.error = "the system is out of memory; lower -c or --cache-mem";

@@ -119,7 +119,9 @@ def llama():
         ("/embedding", {"content": ["a", [1]], "embd_normalize": -1}),
         ("/rerank", {"query": "a", "documents": ["b", {"text": "c"}], "top_n": 1, "truncate": True}),
     ]
-    return requests(posts, ["/health", "/props", "/slots", "/metrics", "/lora-adapters"])
+    yield from requests(posts, ["/health", "/props", "/slots", "/metrics", "/lora-adapters"])
+    yield "adapters", {"path": "/lora-adapters", "body": []}, b""
+    yield "adapter?", {"path": "/lora-adapters", "body": [{"id": 0, "scale": 0.5}]}, b""
 
 
 def replies():
@@ -137,6 +139,11 @@ def replies():
         '<|start_header_id|>"parameters": ': f'<|python_tag|>{{"name": "get", "parameters": {given}}}',
         "<|start_header_id|><function=": f"<function=get>{given}</function>",
         "[TOOL_CALLS][ARGS][THINK]": f"[THINK]a[/THINK]b[TOOL_CALLS]get[CALL_ID]a1[ARGS]{given}",
+        "<minimax:tool_call>": '<minimax:tool_call>\n<invoke name="get">\n<parameter name="a">x</parameter>\n'
+        "</invoke>\n</minimax:tool_call>",
+        "<start_function_call>": "<start_function_call>call:get{a:<escape>x<escape>}<end_function_call>",
+        "<tool_calls>[": f"<tool_calls>[{named}]</tool_calls>",
+        "<TOOLCALL>": f"<TOOLCALL>[{named}]</TOOLCALL>",
         "[TOOL_CALLS]": f"[TOOL_CALLS] [{named}, {named}]",
         "<｜tool▁calls▁begin｜>```json": deepseek(f"function<｜tool▁sep｜>get\n```json\n{given}\n```"),
         "<｜tool▁calls▁begin｜>": deepseek(f"get<｜tool▁sep｜>{given}"),

@@ -75,6 +75,7 @@ TARGETS = {
     "tokenizer-files": Target(tokenizer_seeds.tokenizer_files, "formats/huggingface/tokenizer", LETTERS),
     "vocabulary": Target(tokenizer_seeds.vocabularies, "text/tokenizer", LETTERS),
     "text": Target(tokenizer_seeds.texts, "text/tokenizer/token_roles.cpp", LETTERS),
+    "speech": Target(tokenizer_seeds.spoken_texts, "speech", LETTERS),
     "jinja": Target(jinja_templates, "text/jinja", ("{{ ", " }}", "{% ", " %}", " if ", " in ", "|", *LETTERS)),
     "gbnf": Target(gbnf_grammars, "text/grammar/gbnf.cpp", (" root ", "\nx ::= ", "{2,}", "[^a]", "<[257]>", "()")),
     "schema": Target(json_schemas, "text/grammar/schema text/grammar/regular", ("#", "#/$defs/a", *LETTERS)),

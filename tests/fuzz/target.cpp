@@ -12,6 +12,7 @@ constexpr Target kTargets[] = {
     {"tokenizer-files", tokenizer_files},
     {"vocabulary", described_vocabulary},
     {"text", text_round_trip},
+    {"speech", spoken_text, false},
     {"jinja", jinja_template},
     {"gbnf", gbnf_grammar},
     {"schema", json_schema},

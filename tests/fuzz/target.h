@@ -38,6 +38,7 @@ void described_folder(const Input& input);
 void tokenizer_files(const Input& input);
 void described_vocabulary(const Input& input);
 void text_round_trip(const Input& input);
+void spoken_text(const Input& input);
 void jinja_template(const Input& input);
 void gbnf_grammar(const Input& input);
 void json_schema(const Input& input);
@@ -61,6 +62,16 @@ auto described(Read read) {
     return read();
   } catch (const Json::exception& error) {
     fail("not a description: {}", error.what());
+  }
+}
+
+// For work that has no bad input, so that an Error too is a finding.
+template <typename Work>
+auto never_refused(Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw std::logic_error(fmt::format("it is refused: {}", error.what()));
   }
 }
 

@@ -58,6 +58,11 @@ def texts():
         yield kind, [kind, ""], TEXT.replace("▁".encode(), b"")
 
 
+def spoken_texts():
+    yield "prose", None, "“Don’t,” said Zoë. Straße & café: well-known? Yes!".encode()
+    yield "numbers", None, b"On the 21st, -1,234.50 or 7% of 1000000000000 was $3, at 10:05."
+
+
 def tokenizer_files():
     def steps(name, *items):
         return {"type": "Sequence", name: list(items)}

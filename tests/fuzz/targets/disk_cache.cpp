@@ -60,9 +60,10 @@ void disk_cache(const Input& input) {
     return parts;
   };
   const std::vector<Tokens> cold = replies_to(runs, fake_parts(plan));
-  require(replies_to(runs, cached()) == cold, "writing the cache changes no reply");
+  const auto replies = [&, runs = runs] { return replies_to(runs, cached()); };
+  require(never_refused(replies) == cold, "writing the cache changes no reply");
   for (const auto& blow : blows) damage(folder, blow, input.text);
-  require(replies_to(runs, cached()) == cold, "a damaged cache changes no reply");
+  require(never_refused(replies) == cold, "a damaged cache changes no reply");
 }
 
 }  // namespace lamina::fuzz

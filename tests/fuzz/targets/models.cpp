@@ -28,7 +28,8 @@ Job job_for(const Blueprint& blueprint, const Tokenizer* tokenizer) {
   // The last id is the one that a table is likeliest to lack.
   const Graph& graph = blueprint.model.graph;
   const auto last = static_cast<Token>(graph[graph.output].width - blueprint.hidden_width - 1);
-  return GenerateJob{.prompt = tokens, .sampling = {.biases = {{last, 1e6}}}, .max_tokens = 2};
+  const size_t length = blueprint.hidden_width > 0 ? 4 : 2;  // with room for a prediction layer's draft
+  return GenerateJob{.prompt = tokens, .sampling = {.biases = {{last, 1e6}}}, .max_tokens = length};
 }
 
 void load_and_run(const ModelOptions& options) {

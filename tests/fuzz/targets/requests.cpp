@@ -37,10 +37,11 @@ server::Settings settings_in(const ScratchFolder& folder) {
   return settings;
 }
 
-// A client without a socket. It leaves if its answer takes long.
+// A client without a socket. It leaves when its patience ends.
 class Client final : public server::Exchange {
  public:
-  explicit Client(server::Request request) : request_(std::move(request)) {}
+  Client(server::Request request, std::chrono::milliseconds patience)
+      : request_(std::move(request)), leaves_(Clock::now() + patience) {}
 
   const server::Request& request() const override { return request_; }
   void read_body(const std::function<void(size_t)>& make_room) override { make_room(request_.body.size()); }
@@ -74,7 +75,7 @@ class Client final : public server::Exchange {
   using Clock = std::chrono::steady_clock;
 
   server::Request request_;
-  Clock::time_point leaves_ = Clock::now() + std::chrono::milliseconds(500);
+  Clock::time_point leaves_;
 };
 
 server::Request request_of(const Input& input) {
@@ -88,14 +89,32 @@ server::Request request_of(const Input& input) {
   return request;
 }
 
+// False if the client has left.
+bool serve(Client& client) try {
+  static const ScratchFolder folder;
+  static server::Service service{.catalog = server::Catalog(settings_in(folder)), .most_requests = 8};
+  server::Router(service, /*serves_page=*/true).handle(client);
+  return true;
+} catch (const server::Disconnected&) {
+  return false;
+}
+
+// Tells a long answer from an engine that is stuck.
+void require_next_answer() {
+  const Json request{{"path", "/completion"}, {"body", {{"prompt", "a"}, {"n_predict", 1}}}};
+  Client next(request_of({request, ""}), std::chrono::seconds(20));
+  require(serve(next) && next.status == server::Status::ok, "the next client gets its answer: " + next.answer);
+}
+
 }  // namespace
 
 // The JSON has a "path", and may have a "method", "headers" and a "body". Without that, the text is the body.
-void api_request(const Input& input) try {
-  static const ScratchFolder folder;
-  static server::Service service{.catalog = server::Catalog(settings_in(folder)), .most_requests = 8};
-  Client client(request_of(input));
-  server::Router(service, /*serves_page=*/true).handle(client);
+void api_request(const Input& input) {
+  Client client(request_of(input), std::chrono::milliseconds(500));
+  if (!serve(client)) {
+    require_next_answer();
+    return;
+  }
   require(client.starts == 1, "a request has one response");
   // A stream has no status for it. The fuzzer learns this phrase too, and requests are echoed.
   const auto blames_us = [](const std::string& text) { return text.find("fault in Lamina") != std::string::npos; };
@@ -106,8 +125,6 @@ void api_request(const Input& input) try {
   require(!client.is_json || Json::accept(client.answer), "the answer is JSON");
   require_utf8(client.answer);
   if (client.status >= server::Status::bad_request) throw Error(client.answer);
-} catch (const server::Disconnected&) {
-  return;
 }
 
 }  // namespace lamina::fuzz

@@ -95,9 +95,11 @@ void text_round_trip(const Input& input) {
   if (kind.first != "gpt2") kind.second.clear();
   if (!built.contains(kind)) built.emplace(kind, Tokenizer(lossless_vocabulary(kind.first, kind.second)));
   const Tokenizer& tokenizer = built.at(kind);
-  check_encoding(tokenizer, input.text, {});
-  if (input.text.find("\u2581") != std::string_view::npos) return;  // to SentencePiece it is a space
-  require(tokenizer.decode(tokenizer.encode(input.text), true) == input.text, "decoding gives the text back");
+  never_refused([&] {
+    check_encoding(tokenizer, input.text, {});
+    if (input.text.find("\u2581") != std::string_view::npos) return;  // to SentencePiece it is a space
+    require(tokenizer.decode(tokenizer.encode(input.text), true) == input.text, "decoding gives the text back");
+  });
 }
 
 }  // namespace lamina::fuzz

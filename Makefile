@@ -118,7 +118,8 @@ replicas: test-programs
 	@scripts/install_packages.sh replicas
 	@scripts/install_python.sh build/venv tests/server/replicas/requirements.txt
 	unshare --map-root-user --net sh -c 'ip link set lo up && \
-	  $(TOOLS)/pytest -rP --show-capture=stdout --disable-warnings tests/server/replicas/check_replicas.py'
+	  $(TOOLS)/pytest -rP --show-capture=stdout --disable-warnings tests/server/replicas/check_replicas.py && \
+	  PYTHONPATH=tests:tests/server $(TOOLS)/python tests/server/replicas/measure.py build/lamina'
 
 soak: environment all
 	$(PYTHON) tests/server/soak.py build/lamina $(DURATION)

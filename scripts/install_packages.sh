@@ -12,7 +12,7 @@ packages_of() {
         libhwloc-dev libxxhash-dev libkissfft-dev libsndfile1-dev prometheus-cpp-dev 'libboost1.81-dev|libboost1.83-dev'
       ;;
     tests) echo libgtest-dev libgmock-dev libbenchmark-dev 'libboost-context1.81-dev|libboost-context1.83-dev' \
-      python3-dev python3-venv iproute2 'chromium|chromium-browser' ;;
+      python3-dev python3-venv iproute2 zsh fish groff-base 'chromium|chromium-browser' ;;
     mpi) echo libopenmpi-dev openmpi-bin ;;
     arm) echo qemu-user && [[ $(uname -m) == aarch64 ]] || echo g++-aarch64-linux-gnu ;;
     package) echo dpkg-dev file ;;

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/file_lock.h"
 #include "base/folder.h"
+#include "base/free_memory.h"
 #include "base/growing_file.h"
 #include "base/half.h"
 #include "support/errors.h"
@@ -96,6 +97,21 @@ TEST(FileLock, HasOneHolderAtATime) {
     EXPECT_FALSE(second.try_lock());
   }
   EXPECT_TRUE(second.try_lock());
+}
+
+TEST(FreeMemory, IsTheLeastThatTheSystemAndAnyControlGroupAllow) {
+  const ScratchFolder root;
+  root.write("proc/meminfo", "MemTotal: 900 kB\nMemAvailable:   100 kB\n");
+  EXPECT_EQ(free_memory(root.path()), 102400);
+  root.write("proc/self/cgroup", "4:memory:/old\n0::/outer/inner\n");
+  root.write("sys/fs/cgroup/outer/inner/memory.max", "max\n");
+  root.write("sys/fs/cgroup/outer/memory.max", "50000\n");
+  root.write("sys/fs/cgroup/outer/memory.current", "30000\n");
+  root.write("sys/fs/cgroup/outer/memory.stat", "anon 25000\ninactive_file 4000\nactive_file 1000\n");
+  EXPECT_EQ(free_memory(root.path()), 25000);
+  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9000\n");  // a container sees its group as the root
+  root.write("sys/fs/cgroup/memory/memory.usage_in_bytes", "2000\n");
+  EXPECT_EQ(free_memory(root.path()), 7000);
 }
 
 }  // namespace

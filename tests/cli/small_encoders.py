@@ -6,6 +6,7 @@ import string
 
 import numpy as np
 
+from zoo.folder import write_safetensors
 from zoo.model import Case, Model
 
 POSITIONS = 700  # more than a step holds
@@ -108,9 +109,10 @@ def write_files(folder, files):
     """A name that ends in .safetensors maps to tensors, and any other to JSON."""
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(
-            _safetensors(content) if name.endswith(".safetensors") else json.dumps(content).encode()
-        )
+        if name.endswith(".safetensors"):
+            write_safetensors(folder / name, {key: ("F32", x.astype(np.float32)) for key, x in content.items()})
+        else:
+            (folder / name).write_text(json.dumps(content))
     return folder
 
 
@@ -131,12 +133,3 @@ def write_folder(folder, config, tensors):
         },
     }  # fmt: skip
     return write_files(folder, {"config.json": config, "model.safetensors": tensors, "tokenizer.json": tokenizer})
-
-
-def _safetensors(tensors):
-    header, data = {}, b""
-    for name, values in tensors.items():
-        header[name] = {"dtype": "F32", "shape": values.shape, "data_offsets": [len(data), len(data) + 4 * values.size]}
-        data += values.astype(np.float32).tobytes()
-    text = json.dumps(header).encode()
-    return len(text).to_bytes(8, "little") + text + data

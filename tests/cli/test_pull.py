@@ -22,6 +22,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if "/revision/" in self.path:
             return self.answer(200, json.dumps({"sha": hub.commit}).encode())
         if "/tree/" in self.path:
+            hub.listings += 1
             lfs = {"oid": hashlib.sha256(CONTENT).hexdigest()}
             return self.answer(
                 200, json.dumps([{"type": "file", "path": "m.gguf", "size": len(CONTENT), "lfs": lfs}]).encode()
@@ -46,6 +47,7 @@ class Hub(http.server.ThreadingHTTPServer):
     def __init__(self, home):
         super().__init__(("127.0.0.1", 0), Handler)
         self.commit, self.starts, self.may_finish, self.home = "a" * 40, [], threading.Event(), home
+        self.listings = 0
         self.env = {"HF_ENDPOINT": f"http://127.0.0.1:{self.server_port}", "HF_HUB_CACHE": str(home), "no_proxy": "*"}
         self.env |= {"HF_HUB_DISABLE_IMPLICIT_TOKEN": "1", "HF_HUB_OFFLINE": "0"}
 
@@ -53,9 +55,10 @@ class Hub(http.server.ThreadingHTTPServer):
         """Clients die here on purpose."""
 
     def start_pull(self, lamina):
-        """Returns when the cache holds half of the file."""
+        """Returns when it has asked for the list of files, and the cache holds half of the file."""
+        listings = self.listings
         process = subprocess.Popen([lamina.path, "pull", "a/b"], env=os.environ | self.env, stdout=subprocess.PIPE)
-        while [path.stat().st_size for path in self.home.rglob("*.incomplete")] != [HALF]:
+        while self.listings == listings or [path.stat().st_size for path in self.home.rglob("*.incomplete")] != [HALF]:
             assert process.poll() is None
             time.sleep(0.01)
         return process

@@ -109,7 +109,7 @@ def test_every_way_in_and_out_gives_the_same(lamina, encoder, tmp_path):
 
 
 def test_a_line_is_answered_before_the_next_arrives(lamina, encoder):
-    command = [lamina.path, "embed", "-m", encoder]
+    command = ["timeout", "60", lamina.path, "embed", "-m", encoder]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         for index, text in enumerate(TEXTS):
             print(text, file=process.stdin, flush=True)

@@ -6,7 +6,7 @@ import re
 import pytest
 from jsonschema import Draft202012Validator
 
-from structured_schemas import SCHEMAS
+from structured_schemas import FORMATS, SCHEMAS
 
 THINKING_TEMPLATE = "{{ messages[0].content.split('</think>')[-1] }}"
 
@@ -22,6 +22,11 @@ def replies(lamina, model):
         ]
 
     return run
+
+
+def test_the_validator_knows_every_format():
+    """It passes any text in a format that it does not know."""
+    assert set(FORMATS) <= Draft202012Validator.FORMAT_CHECKER.checkers.keys()
 
 
 @pytest.mark.parametrize("schema", SCHEMAS, ids=range(len(SCHEMAS)))

@@ -221,10 +221,9 @@ TEST_F(DraftingOnModels, PredictionLayersOfFilesAndFoldersAgreeWithNumpy) {
       ModelOptions options = options_for("predicting/" + name);
       options.path.replace_extension(extension);
       const auto rows = predict(options, {ids.begin(), ids.end()}, answer.find("hidden")->floats());
-      float worst = 0;
-      for (size_t i = 0; i < expected.size(); ++i)
-        worst = std::max(std::abs(rows[i / width][i % width] - expected[i]), worst);
-      EXPECT_LT(worst, 1e-4) << options.path;
+      for (size_t i = 0; i < expected.size(); ++i) {
+        ASSERT_NEAR(rows[i / width][i % width], expected[i], 1e-4) << options.path;
+      }
     }
   }
 }

@@ -10,7 +10,6 @@
 
 #include "base/file.h"
 #include "base/folder.h"
-#include "base/free_memory.h"
 #include "support/errors.h"
 #include "support/fake_backend.h"
 #include "support/scratch_folder.h"
@@ -254,7 +253,10 @@ TEST_P(Disk, SurvivesWritersThatAreKilledAndOneBesideThem) {
       _exit(0);
     }
     read_after_restart(prompt(0));
-    while (names_in(folder_).size() < files + 10 * round) usleep(100);
+    while (names_in(folder_).size() < files + 10 * round) {
+      ASSERT_EQ(waitpid(writer, nullptr, WNOHANG), 0) << "the writer has ended too soon";
+      usleep(100);
+    }
     kill(writer, SIGKILL);
     waitpid(writer, nullptr, 0);
     testing::internal::CaptureStderr();
@@ -317,21 +319,6 @@ TEST(DiskCache, ReadsAndWritesVersionOneOfTheFormat) {
   ASSERT_EQ(names_in(written.path()), names_in(given.path()));
   for (const std::string& name : names_in(given.path()))
     EXPECT_EQ(read_bytes(written.path() / name), read_bytes(given.path() / name));
-}
-
-TEST(FreeMemory, IsTheLeastThatTheSystemAndAnyControlGroupAllow) {
-  const ScratchFolder root;
-  root.write("proc/meminfo", "MemTotal: 900 kB\nMemAvailable:   100 kB\n");
-  EXPECT_EQ(free_memory(root.path()), 102400);
-  root.write("proc/self/cgroup", "4:memory:/old\n0::/outer/inner\n");
-  root.write("sys/fs/cgroup/outer/inner/memory.max", "max\n");
-  root.write("sys/fs/cgroup/outer/memory.max", "50000\n");
-  root.write("sys/fs/cgroup/outer/memory.current", "30000\n");
-  root.write("sys/fs/cgroup/outer/memory.stat", "anon 25000\ninactive_file 4000\nactive_file 1000\n");
-  EXPECT_EQ(free_memory(root.path()), 25000);
-  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9000\n");  // a container sees its group as the root
-  root.write("sys/fs/cgroup/memory/memory.usage_in_bytes", "2000\n");
-  EXPECT_EQ(free_memory(root.path()), 7000);
 }
 
 }  // namespace

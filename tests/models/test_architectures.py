@@ -77,6 +77,7 @@ def instruction_set(request, lamina, case_files, tmp_path_factory):
     done = lamina("logits", *case_files("llama").arguments, "-o", output, env=environment, check=False)
     if done.returncode != 0:
         assert request.param != "portable" and request.param in done.stderr and "not available" in done.stderr
+        assert "self-test" not in done.stderr
         pytest.skip(f"this machine has no {request.param}")
     return environment
 

@@ -41,7 +41,7 @@ def test_commands_refuse_a_model_of_the_wrong_kind(lamina, model_file, tmp_path,
     if name != "t5":
         assert "| prompt " in lamina("bench", *model, "-p", 200, "-n", 0, "-np", 3, "-b", 450, "-r", 1).stdout
     if name in ("bert", "wavtokenizer-dec"):
-        assert "not " in lamina.error("batch", *model, "-f", text)
+        assert ("not text" if name == "bert" else "not into text") in lamina.error("batch", *model, "-f", text)
 
 
 def test_one_cache_type_leaves_the_other_as_it_was(lamina, case_files):

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/engine.h"
 #include "engine/scheduling/scheduler.h"
 #include "support/fake_backend.h"
 
@@ -66,6 +67,12 @@ inline Transcript& complete(Scheduler& scheduler, Transcript& transcript) {
 inline Transcript complete(Scheduler& scheduler, Job job) {
   Transcript transcript{scheduler.submit(std::move(job))};
   return std::move(complete(scheduler, transcript));
+}
+
+inline Transcript await(Engine& engine, Job job) {
+  Transcript transcript{engine.submit(std::move(job))};
+  while (std::optional<Event> event = transcript.handle.next()) transcript.note(*event);
+  return transcript;
 }
 
 }  // namespace lamina

@@ -4,6 +4,8 @@ import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from . import gguf
 from .model import Case, Model
 from .storage import MIXED, TYPES
@@ -68,6 +70,16 @@ def control_vector_for(model: Model) -> tuple[dict, dict]:
     directions = {f"direction.{block}": row for block, row in enumerate(model.noise(model.d, count), 1)}
     keys = {"controlvector.model_hint": model.arch, "controlvector.layer_count": count}
     return {"general.architecture": "controlvector"} | keys, directions
+
+
+def write_parts(folder: Path, model: Model, count: int) -> list[Path]:
+    names = list(model.tensors)
+    paths = [folder / f"model-{part + 1:05}-of-{count:05}.gguf" for part in range(count)]
+    for part, path in enumerate(paths):
+        keys = {"split.no": np.uint16(part), "split.count": np.uint16(count), "split.tensors.count": len(names)}
+        tensors = {name: model.tensors[name] for name in names[part::count]}
+        gguf.write(path, (model.metadata if part == 0 else {}) | keys, tensors)
+    return paths
 
 
 def write_case(folder: Path, case: Case, for_oracle: bool = False) -> CaseFiles:

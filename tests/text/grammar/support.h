@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "support/errors.h"
+#include "support/text.h"
 #include "text/grammar/gbnf.h"
 #include "text/grammar/json_schema.h"
 
@@ -36,22 +38,6 @@ inline std::shared_ptr<const Grammar> from_schema(std::string_view text, std::sh
                                                   size_t cache_bytes = kCacheBytes) {
   Builder builder(std::move(vocabulary));
   return builder.build(add_json_schema_text(builder, text), cache_bytes);
-}
-
-template <typename Work>
-std::string error_of(Work work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "no error";
-}
-
-inline std::string repeated(std::string_view text, size_t times) {
-  std::string result;
-  for (size_t i = 0; i < times; ++i) result += text;
-  return result;
 }
 
 struct Examples {

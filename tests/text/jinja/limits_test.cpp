@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "support/text.h"
 #include "text/jinja/template.h"
 
 namespace lamina::jinja {
@@ -21,12 +22,6 @@ std::string outcome(const std::string& source, const Limits& limits = kSmall) {
   } catch (const Error& error) {
     return error.what();
   }
-}
-
-std::string times(int count, const std::string& text) {
-  std::string result;
-  while (count-- > 0) result += text;
-  return result;
 }
 
 // Sets `ns.x` to `next`, over and over.
@@ -53,21 +48,21 @@ TEST(Errors, NameTheLineAndTheCause) {
 TEST(Errors, VariablesMustBeAJsonObject) {
   EXPECT_THROW(render("", "[]"), Error);
   EXPECT_THROW(render("", "{\"a\": "), Error);
-  EXPECT_THROW(render("", times(100'000, "[")), Error);
+  EXPECT_THROW(render("", repeated("[", 100'000)), Error);
 }
 
 TEST(Limits, Source) { EXPECT_THAT(outcome("12345", {.source = 4}), HasSubstr("limit of 4 bytes")); }
 
 TEST(Limits, Nesting) {
   for (const char* piece : {"(", "[", "not ", "-", "1 + ", "a|", "a.", "f(", "1 if 1 else "}) {
-    EXPECT_THAT(outcome("{{ " + times(20'000, piece) + "1 }}"), HasSubstr("nesting passes")) << piece;
+    EXPECT_THAT(outcome("{{ " + repeated(piece, 20'000) + "1 }}"), HasSubstr("nesting passes")) << piece;
   }
-  EXPECT_THAT(outcome(times(20'000, "{% if 1 %}")), HasSubstr("nesting passes"));
-  EXPECT_THAT(outcome("{% set " + times(20'000, "(") + " %}"), HasSubstr("nesting passes"));
+  EXPECT_THAT(outcome(repeated("{% if 1 %}", 20'000)), HasSubstr("nesting passes"));
+  EXPECT_THAT(outcome("{% set " + repeated("(", 20'000) + " %}"), HasSubstr("nesting passes"));
   for (const char* next : {"[ns.x]", "{'a': ns.x}", "[ns.x].count"}) {
     EXPECT_THAT(outcome(iterated("1", next, 1000)), HasSubstr("nesting passes")) << next;
   }
-  EXPECT_EQ(outcome("{{ " + times(100, "(") + "1" + times(100, ")") + " }}"), "1");
+  EXPECT_EQ(outcome("{{ " + repeated("(", 100) + "1" + repeated(")", 100) + " }}"), "1");
 }
 
 TEST(Limits, Recursion) {
@@ -119,7 +114,7 @@ TEST(Template, ServesManyThreads) {
   variables.set("start", Text("a", 0));
   std::array<std::jthread, 4> threads;
   for (std::jthread& thread : threads) {
-    thread = std::jthread([&] { EXPECT_EQ(shared.render(variables).view(), "a" + times(2000, "b")); });
+    thread = std::jthread([&] { EXPECT_EQ(shared.render(variables).view(), "a" + repeated("b", 2000)); });
   }
 }
 

@@ -75,6 +75,21 @@ inline std::vector<Example> examples() {
        "<|tool_calls_section_begin|><|tool_call_begin|>functions.get_all:0<|tool_call_argument_begin|>" + json +
            "<|tool_call_end|><|tool_call_begin|>functions.get:1<|tool_call_argument_begin|>{}<|tool_call_end|>"
            "<|tool_calls_section_end|>"},
+      {"minimax", "<minimax:tool_call>",
+       "<minimax:tool_call>\n<invoke name=\"get_all\">\n<parameter name=\"text\">" + text +
+           "</parameter>\n<parameter name=\"count\">2</parameter>\n<parameter name=\"list\">[\"x\"]</parameter>\n"
+           "</invoke>\n<invoke name=\"get\">\n</invoke>\n</minimax:tool_call>"},
+      {"seed", "<seed:tool_call>",
+       "<seed:tool_call>\n<function=get_all>\n<parameter=text>" + text +
+           "</parameter>\n<parameter=count>2</parameter>\n<parameter=list>[\"x\"]</parameter>\n</function>\n"
+           "</seed:tool_call>\n<seed:tool_call>\n<function=get>\n</function>\n</seed:tool_call>"},
+      {"apriel", "<tool_calls>[", "<tool_calls>[" + named + R"(}, {"name": "get", "arguments": {}}]</tool_calls>)"},
+      {"nemotron", "<TOOLCALL>", "<TOOLCALL>[" + named + R"(}, {"name": "get", "arguments": {}}]</TOOLCALL>)"},
+      {"command", "<|START_ACTION|>",
+       R"(<|START_ACTION|>[{"tool_call_id": "0", "tool_name": "get_all", "parameters": )" + json +
+           R"(}, {"tool_call_id": "1", "tool_name": "get", "parameters": {}}]<|END_ACTION|>)"},
+      {"functionary",
+       "<|start_header_id|><function=", "<function=get_all>" + json + "</function><function=get>{}</function>"},
       {"gpt-oss", "<|channel|>analysis to=",
        "<|channel|>commentary to=functions.get_all <|constrain|>json<|message|>" + json, false},
   };

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "base/error.h"
+#include "support/text.h"
 #include "text/tokenizer/split_rules.h"
 #include "text/tokenizer/vocabularies.h"
 
@@ -175,8 +176,8 @@ TEST(WordPiece, CleansCutsAndTakesLongestPrefixes) {
   const Tokenizer tokenizer = sample.tokenizer();
   EXPECT_EQ(tokenizer.encode_with_offsets("Ünable x").ends, (std::vector<size_t>{3, 7, 9}));
   EXPECT_EQ(tokenizer.decode(tokenizer.encode("unable  u", {.add_special = true})), "unable u");
-  EXPECT_EQ(sample.cut("u" + repeat("a", 99)).size(), 100);
-  EXPECT_EQ(sample.cut("u" + repeat("a", 100)), Texts{"[UNK]"});
+  EXPECT_EQ(sample.cut("u" + repeated("a", 99)).size(), 100);
+  EXPECT_EQ(sample.cut("u" + repeated("a", 100)), Texts{"[UNK]"});
 }
 
 TEST(WordPiece, KeepsCaseAndAccentsWhenCased) {
@@ -207,7 +208,7 @@ TEST(SplitRules, TakeLongRuns) {
   for (const char* rule : {"default", "chameleon", "llama-bpe", "jais-2", "exaone-moe", "tiny_aya", "youtu", "kimi-k2",
                            "deepseek-llm", "afmoe", "viking", "laguna", "qwen35", "seed-coder", "deepseek-coder"}) {
     for (const char* unit : {"a", "A", " ", "7", "東", "a "}) {
-      const std::string text = repeat(unit, 30'000) + "!";
+      const std::string text = repeated(unit, 30'000) + "!";
       std::string joined = split_by(rule, text);
       std::erase(joined, '/');
       ASSERT_TRUE(joined == text) << rule << " on " << unit;
@@ -234,8 +235,8 @@ TEST(Splitter, ReadsOnigurumasSyntax) {
 }
 
 TEST(Splitter, GrowsItsStackButStopsRunawayPatterns) {
-  EXPECT_EQ(Splitter({{"(?:a|bc)+"}}).split(repeat("a", 200'000)).size(), 1);
-  EXPECT_THROW(split({{R"((a+)+\d)"}}, repeat("a", 60)), Error);
+  EXPECT_EQ(Splitter({{"(?:a|bc)+"}}).split(repeated("a", 200'000)).size(), 1);
+  EXPECT_THROW(split({{R"((a+)+\d)"}}, repeated("a", 60)), Error);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "support/text.h"
 #include "text/tokenizer/text_stream.h"
 #include "text/tokenizer/vocabularies.h"
 
@@ -160,7 +161,7 @@ TEST(Tokenizer, DecodesWhatItEncodes) {
 }
 
 TEST(Tokenizer, MergesALongRun) {
-  EXPECT_EQ(byte_level({"a a", "aa aa"}).tokenizer().encode(repeat("a", 1 << 18)), std::vector<Token>(1 << 16, 257));
+  EXPECT_EQ(byte_level({"a a", "aa aa"}).tokenizer().encode(repeated("a", 1 << 18)), std::vector<Token>(1 << 16, 257));
 }
 
 TEST(Tokenizer, HasNoTextForUnusedOrAbsentTokens) {
@@ -181,7 +182,7 @@ TEST(Tokenizer, NamesWhatIsWrongWithAFile) {
   expect_error(chat_sample().set("tokenizer.ggml.add_bos_token", true), "add_bos_token");
   expect_error(chat_sample().set("tokenizer.lamina.split_patterns", Texts{"a"}), "split_modes");
   expect_error(chat_sample().add({"<0xG0>"}, kByteToken), "<0xG0>");
-  expect_error(chat_sample().add({repeat("a", 5000)}), "5000 bytes");
+  expect_error(chat_sample().add({repeated("a", 5000)}), "5000 bytes");
   expect_error(sentence_piece({}).set("tokenizer.ggml.scores", std::vector{0.0}), "scores has 1 entries");
   expect_error(sentence_piece({}, false).set("tokenizer.ggml.scores", std::vector{0.0, 0.0, std::nan("")}), "token 2");
 }
@@ -201,9 +202,9 @@ TEST(TextStream, ReplacesMaximalSubparts) {
   const Tokenizer tokenizer = byte_level({}).tokenizer();
   EXPECT_EQ(stream(tokenizer, {'a', 0xF1, 0x80, 0x80, 0xE1, 0x80, 0xC2, 'b', 0x80}, true),
             "a\uFFFD\uFFFD\uFFFDb\uFFFD");
-  for (const Token lead : {0xC0, 0xE0, 0xF0}) EXPECT_EQ(stream(tokenizer, {lead, 0x80}, true), repeat("\uFFFD", 2));
-  EXPECT_EQ(stream(tokenizer, {0xED, 0xA0, 0x80}, true), repeat("\uFFFD", 3));
-  EXPECT_EQ(stream(tokenizer, {0xF4, 0x90, 0x80, 0x80}, true), repeat("\uFFFD", 4));
+  for (const Token lead : {0xC0, 0xE0, 0xF0}) EXPECT_EQ(stream(tokenizer, {lead, 0x80}, true), repeated("\uFFFD", 2));
+  EXPECT_EQ(stream(tokenizer, {0xED, 0xA0, 0x80}, true), repeated("\uFFFD", 3));
+  EXPECT_EQ(stream(tokenizer, {0xF4, 0x90, 0x80, 0x80}, true), repeated("\uFFFD", 4));
 }
 
 TEST(TextStream, HidesControlTokensAndThePrefixSpace) {

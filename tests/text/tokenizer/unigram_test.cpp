@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "support/text.h"
 #include "text/tokenizer/vocabularies.h"
 
 namespace lamina {
@@ -110,7 +111,7 @@ TEST(Unigram, FusesUnknownCharactersAndClosesTheText) {
 TEST(Unigram, CoversALongRun) {
   const Scores pieces = {{"a", -2}, {"aaaa", -3}};
   for (const Sample& sample : {unigram(pieces), plamo(pieces)}) {
-    EXPECT_EQ(sample.tokenizer().encode(repeat("a", 1 << 18)), std::vector<Token>(1 << 16, sample.id("aaaa")));
+    EXPECT_EQ(sample.tokenizer().encode(repeated("a", 1 << 18)), std::vector<Token>(1 << 16, sample.id("aaaa")));
   }
 }
 
@@ -149,13 +150,13 @@ TEST(CharacterMap, NamesDamage) {
   expect_error(with_map(map_bytes({0x100 | 5 << 10}, std::string(1, '\0'))), "past its end");
   expect_error(with_map(map_bytes({0x100 | 1 << 10, 1U << 31 | 1}, std::string(1, '\0'))), "past its end");
   expect_error(with_map(map_bytes({0x100 | 1 << 10, 1U << 31}, "a")), "does not end");
-  expect_error(with_map(character_map({{"a", repeat("b", 200)}})), "128 bytes");
+  expect_error(with_map(character_map({{"a", repeated("b", 200)}})), "128 bytes");
 }
 
 TEST(CharacterMap, TakesATrieWithACycle) {
   std::vector<uint32_t> cells(256);
   cells['a'] = 'a' << 10 | 'a';
-  EXPECT_EQ(normalized(with_map(map_bytes(cells, "")), repeat("a", 20'000)), " " + repeat("a", 20'000));
+  EXPECT_EQ(normalized(with_map(map_bytes(cells, "")), repeated("a", 20'000)), " " + repeated("a", 20'000));
 }
 
 TEST(CharacterMap, GivesOffsetsInOrderOrAnErrorWhateverTheBytes) {

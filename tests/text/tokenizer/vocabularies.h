@@ -111,10 +111,4 @@ inline std::string random_text(std::mt19937& random, const Texts& fragments, siz
   return text;
 }
 
-inline std::string repeat(std::string_view text, size_t count) {
-  std::string all;
-  while (count-- > 0) all += text;
-  return all;
-}
-
 }  // namespace lamina

@@ -67,7 +67,7 @@ auto described(Read read) {
 
 // For work that has no bad input, so that an Error too is a finding.
 template <typename Work>
-auto never_refused(Work work) {
+auto never_refused(const Work& work) {
   try {
     return work();
   } catch (const Error& error) {

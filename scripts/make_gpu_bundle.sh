@@ -21,6 +21,7 @@ cp -r cmake/cuda "$bundle/cmake"
 cp -r src/{base,formats,graph} "$bundle/src"
 cp -r src/backends/{cuda,candidate.h} "$bundle/src/backends"
 
+limit=60
 megabytes=$(du --summarize --block-size=1MB "$bundle" | cut -f1)
-echo "$bundle has $megabytes MB"
-((megabytes < 60))
+echo "$bundle has $megabytes MB, and must stay under $limit"
+((megabytes < limit))

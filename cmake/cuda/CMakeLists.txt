@@ -19,4 +19,4 @@ target_link_libraries(lamina-cuda PRIVATE CUDA::cublasLt)
 # where the source asks: otherwise two rows of one unrolled loop could round differently.
 target_compile_options(lamina-cuda PRIVATE
   --std=c++20 --gpu-architecture=compute_80 --gpu-code=${LAMINA_GPUS},compute_80 --expt-relaxed-constexpr --fmad=false
-  -Xptxas=--warn-on-spills $<$<BOOL:${LAMINA_WERROR}>:--Werror=all-warnings>)
+  -Xfatbin=--compress-all -Xptxas=--warn-on-spills $<$<BOOL:${LAMINA_WERROR}>:--Werror=all-warnings>)

@@ -92,20 +92,22 @@ def benchmarks(options, folder):
 def main():
     parts = {part.__name__: part for part in (ops, architectures, benchmarks, memory, sanitizer)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts), help=f"some of: {', '.join(parts)}")
+    parser.add_argument("parts", nargs="*", help=f"some of: {', '.join(parts)}")
     parser.add_argument("--llama", type=Path, help="a llama-bench built for CUDA, to measure beside")
     parser.add_argument("--scratch", type=Path, help="a folder with room for 25 GB of models")
     parser.add_argument("--rehearse", action="store_true", help="a little of each part, for an emulated GPU")
     options = parser.parse_args()
+    if options.rehearse:
+        del parts["sanitizer"]  # it needs NVIDIA's driver
     if unknown := set(options.parts) - set(parts):
-        parser.error(f"no part is called {unknown.pop()}")
+        parser.error(f"{unknown.pop()} is not among the parts that can run: {', '.join(parts)}")
     libraries = [str(HERE / "lib"), *filter(None, [os.environ.get("LD_LIBRARY_PATH")]), "/usr/local/cuda/lib64"]
     libraries += [str(folder) for path in sys.path for folder in Path(path).glob("nvidia/cu13/lib")]  # PyTorch's
     os.environ.setdefault("LAMINA_CUDA_LIBRARY", str(HERE / "bin/liblamina-cuda.so"))
     os.environ |= {"LAMINA_TEST_DEVICE": "cuda", "LD_LIBRARY_PATH": ":".join(libraries)}
 
     failed = False
-    for name in options.parts:
+    for name in options.parts or parts:
         start = time.monotonic()
         with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
             try:

@@ -42,6 +42,7 @@ fuzz: environment
 	cmake --build build-address --target lamina_fuzz
 	$(PYTHON) tests/fuzz/run.py build-address/lamina_fuzz "$(CORPUS)" $(SECONDS) $(TARGETS)
 
+# Open MPI's own leaks are known by their whole stacks.
 # Python has to load the runtime before liblamina, and does not free all that it has.
 sanitize: environment
 	@scripts/install_packages.sh sanitizers
@@ -49,7 +50,9 @@ sanitize: environment
 	cmake --build build-address
 	$(PYTHON) -m zoo build/test-models
 	scripts/sanitize.sh build-address ctest --test-dir build-address --parallel $$(nproc) --output-on-failure
-	scripts/sanitize.sh build-address $(TOOLS)/pytest --numprocesses auto --dist worksteal --ignore tests/libraries
+	scripts/sanitize.sh build-address $(TOOLS)/pytest --numprocesses auto --dist worksteal \
+	  --ignore tests/ranks --ignore tests/libraries
+	ASAN_OPTIONS=fast_unwind_on_malloc=0 scripts/sanitize.sh build-address $(TOOLS)/pytest --numprocesses auto tests/ranks
 	ASAN_OPTIONS=detect_leaks=0 scripts/sanitize.sh build-address \
 	  env LD_PRELOAD="$$PWD/build-address/libclang_rt.asan.so" $(TOOLS)/pytest --numprocesses auto tests/libraries
 

@@ -2,7 +2,6 @@
 
 import collections
 import json
-import re
 
 import pytest
 
@@ -45,12 +44,6 @@ def test_a_replica_that_goes_or_comes_moves_only_its_own_conversations():
     assert set(homes({"a": 0, "b": 0})) == {"a", "b"}
 
 
-def test_a_responses_id_leads_back_to_its_replica(scripted):
-    def respond(status, name):
-        return scripted.post("/v1/responses", {"input": "Hello"}, status, {"Lamina-Replica": name}).json()
-
-    identifier = respond(200, "b-2")["id"]
-    assert re.fullmatch(r"resp_b-2_\w{24}", identifier)
-    assert preference(affinity(input="More", previous_response_id=identifier), {"a": 0, "b-2": 1}) == ["b-2"]
-    scripted.post("/v1/responses", {"input": "More", "previous_response_id": identifier})
-    assert "Lamina-Replica" in respond(400, "b_2")["error"]["message"]
+def test_a_responses_id_leads_back_to_its_replica():
+    continued = affinity(input="More", previous_response_id="resp_b-2_" + "x" * 24)
+    assert preference(continued, {"a": 0, "b-2": 1}) == ["b-2"]

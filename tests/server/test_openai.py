@@ -1,6 +1,7 @@
 """OpenAI's chat, Responses, embeddings and models, through its own SDK."""
 
 import json
+import re
 
 import numpy as np
 import openai
@@ -129,6 +130,16 @@ def test_a_response_that_is_cut_off_says_so(scripted, stream):
     assert respond(scripted, stream, input=HELLO).output_text == GREETING
     cut = respond(scripted, stream, input="Hello", max_output_tokens=1)
     assert (cut.status, cut.incomplete_details.reason, cut.output_text) == ("incomplete", "max_output_tokens", "Hello")
+
+
+def test_a_responses_id_names_its_replica(scripted):
+    def respond(status, name):
+        return scripted.post("/v1/responses", {"input": "Hello"}, status, {"Lamina-Replica": name}).json()
+
+    identifier = respond(200, "b-2")["id"]
+    assert re.fullmatch(r"resp_b-2_\w{24}", identifier)
+    scripted.post("/v1/responses", {"input": "More", "previous_response_id": identifier})
+    assert "Lamina-Replica" in respond(400, "b_2")["error"]["message"]
 
 
 def test_what_responses_cannot_do_is_named(scripted):

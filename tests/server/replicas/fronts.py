@@ -73,7 +73,9 @@ def behind_ray(lamina, flags, folder):
         import ray
         from ray import serve
 
-        cluster = ray.init("local", num_cpus=2, include_dashboard=False, object_store_memory=1 << 28)
+        cluster = ray.init(
+            "local", num_cpus=2, include_dashboard=False, log_to_driver=False, object_store_memory=1 << 28
+        )
         stack.callback(ray.shutdown)
         port = free_port()
         serve.start(http_options={"host": "127.0.0.1", "port": port})
